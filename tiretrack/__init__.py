@@ -1,0 +1,1 @@
+"""Find discarded tires in drone video."""
