@@ -1,0 +1,63 @@
+"""The `tiretrack` command: registers the subcommands, and turns errors into one line and an exit status."""
+
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Annotated
+
+import typer
+
+from tiretrack import __version__
+from tiretrack.cli.common import err, show
+from tiretrack.errors import TiretrackError, UsageError
+
+COMMANDS = ("detect", "report", "extract", "score", "info", "models", "train", "synth", "localize")
+TRACEBACK_SWITCH = "TIRETRACK_TRACEBACK"
+
+app = typer.Typer(
+    no_args_is_help=True,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
+)
+for name in COMMANDS:
+    if find_spec(f"tiretrack.cli.{name}"):
+        app.command(name)(getattr(import_module(f"tiretrack.cli.{name}"), name))
+
+
+def _show_version(asked: bool) -> None:
+    if asked:
+        show(f"tiretrack {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _root(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Find discarded tires in drone video, and list each one once with a place to walk to.
+
+    Example: tiretrack detect DJI_0001.MP4 --out results
+    """
+
+
+def main(args: Sequence[str] | None = None) -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            # A Windows console's code page cannot hold every file name.
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        app(args, prog_name="tiretrack")
+    except Exception as error:
+        if os.environ.get(TRACEBACK_SWITCH):
+            raise
+        message = str(error)
+        if not isinstance(error, TiretrackError | OSError):
+            message = f"unexpected {type(error).__name__}: {error}. Set {TRACEBACK_SWITCH}=1 to see where."
+        err.print(f"Error: {message}", style="red", soft_wrap=True)
+        sys.exit(2 if isinstance(error, UsageError) else 1)

@@ -1,0 +1,81 @@
+"""Files that appear whole or not at all, in folders that are marked as the program's own."""
+
+import hashlib
+import itertools
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from tiretrack.errors import TiretrackError
+
+StrPath = str | os.PathLike[str]
+
+MARKER = ".tiretrack"
+PARTIAL = ".partial-"
+"""Starts the name of a file that is still being written."""
+
+
+@contextmanager
+def explained(path: Path, action: str) -> Iterator[None]:
+    """Turn the operating system's refusal to `action` ("read", "write") a file into a message."""
+    try:
+        yield
+    except OSError as error:
+        if action == "read":
+            advice = "Check the path."
+        elif isinstance(error, PermissionError):
+            advice = "Close it if another program, such as Excel, has it open, and run the command again."
+        else:
+            advice = "Free some space or choose another --out, and run the command again."
+        raise TiretrackError(f"{path}: cannot {action} it ({error.strerror or error}). {advice}") from error
+
+
+def is_marked(folder: Path) -> bool:
+    return (folder / MARKER).is_file()
+
+
+def make_folder(folder: Path) -> Path:
+    """Create a folder and its parents. Those that are new get the marker."""
+    with explained(folder, "create"):
+        for new in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
+            new.mkdir(exist_ok=True)
+            (new / MARKER).write_bytes(b"Made by tiretrack, which reads this folder only when it is named.\n")
+    return folder
+
+
+@contextmanager
+def atomic(path: Path) -> Iterator[Path]:
+    """Yield a temporary path to write, which becomes `path` if the block ends without an error."""
+    partial = make_folder(path.parent) / f"{PARTIAL}{secrets.token_hex(4)}{path.suffix}"
+    try:
+        with explained(path, "write"):
+            yield partial
+            with partial.open("rb+") as file:
+                os.fsync(file.fileno())
+            partial.replace(path)
+    finally:
+        with suppress(OSError):
+            partial.unlink()
+
+
+def write_bytes(path: Path, data: bytes) -> None:
+    with atomic(path) as partial:
+        partial.write_bytes(data)
+
+
+def write_text(path: Path, text: str) -> None:
+    write_bytes(path, text.encode("utf-8"))
+
+
+def digest(path: Path) -> str:
+    """Identify a file by all of its content."""
+    with explained(path, "read"), path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def unused(path: Path) -> Path:
+    """`path`, or the first of `name-2.ext`, `name-3.ext` and so on that does not exist."""
+    numbered = (path.with_stem(f"{path.stem}-{number}") for number in itertools.count(2))
+    return next(candidate for candidate in itertools.chain([path], numbered) if not candidate.exists())
