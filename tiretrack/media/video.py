@@ -1,0 +1,111 @@
+"""The right frame for every index, upright and in true colour, in constant memory."""
+
+from collections.abc import Generator, Iterable
+from contextlib import closing
+from pathlib import Path
+from typing import NamedTuple, Self, cast
+
+import av
+import numpy as np
+from av.video.reformatter import VideoReformatter
+
+from tiretrack.boxes import Image
+from tiretrack.errors import TiretrackError
+from tiretrack.media.container import is_cut_off, open_container
+from tiretrack.media.decoding import decode
+from tiretrack.media.index import PacketIndex
+
+__all__ = ["Frame", "Video", "open_container"]
+
+_ASSUMED_FPS = 30.0
+
+
+class Frame(NamedTuple):
+    index: int  # type: ignore[assignment]
+    time_s: float
+    image: Image
+
+
+class Video:
+    """A video file. Frames count from 0 in the order that a player shows."""
+
+    def __init__(self, path: Path, gpu: bool = False) -> None:
+        self.path, self._gpu = Path(path), gpu
+        self._index = index = PacketIndex(self.path)
+        self._damaged: set[int] = set()
+        self._earlier_keyframes = 0
+        self.frame_count = len(index)
+        self.codec = index.stream.codec_context.codec.canonical_name
+        if (first := index.first_picture()) is None:
+            self.close()
+            raise TiretrackError(f"{path}: no frame of it can be decoded. Copy it from the card again.")
+        self.quarter_turns = round(first.rotation / 90) % 4
+        """Anticlockwise, from the stored picture to the upright one."""
+        self._stored_size = first.width, first.height
+        self.width, self.height = self._stored_size[:: -1 if self.quarter_turns % 2 else 1]
+
+        stamps = index.stamps_s()
+        self.fps = float(index.stream.average_rate or index.stream.guessed_rate or _ASSUMED_FPS)
+        if stamps is None or (np.diff(stamps) <= 0).any():
+            stamps = np.arange(self.frame_count) / self.fps
+        self.times = stamps - stamps[0]
+        if (
+            abs(self.times[-1] * self.fps - (self.frame_count - 1)) > 1.5
+        ):  # The header's rate is not the real one.
+            self.fps = float((self.frame_count - 1) / self.times[-1])
+        self.duration_s = float(self.times[-1] + 1 / self.fps)
+        self._cut_off = is_cut_off(index.container, index.stream, stamps[0] + self.duration_s, self.fps)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._index.container.close()
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What is wrong with the file, as far as it has been read."""
+        cut_off = f"is cut off: only its first {self.frame_count} frames ({self.duration_s:.1f} s) are there"
+        damaged = "is damaged: some frames are garbled or missing, so tires there may be missed"
+        return (cut_off,) * self._cut_off + (damaged,) * bool(self._damaged)
+
+    def frames(self, indices: Iterable[int] | None = None) -> Generator[Frame, None, None]:
+        """The frames at `indices`, or all, in ascending order. Only what they need is decoded."""
+        converter = VideoReformatter()
+        with closing(self.pictures(indices)) as pictures:
+            for index, picture in pictures:
+                rgb = converter.reformat(picture, *self._stored_size, "rgb24", threads=1).to_ndarray()
+                image = np.ascontiguousarray(np.rot90(rgb, self.quarter_turns))
+                yield Frame(index, float(self.times[index]), cast(Image, image))
+
+    def pictures(
+        self, indices: Iterable[int] | None = None
+    ) -> Generator[tuple[int, av.VideoFrame], None, None]:
+        """As `frames`, but as the decoder gives them: not converted, and not turned upright."""
+        every = range(self.frame_count)
+        wanted = list(every) if indices is None else sorted({int(i) for i in indices if int(i) in every})
+        done = 0
+        if not self._earlier_keyframes:
+            with closing(decode(self._index, self._index.plan(wanted), self._gpu)) as pictures:
+                for picture in pictures:
+                    if picture.pts != wanted[done] or picture.is_corrupt:
+                        break
+                    yield wanted[done], picture
+                    done += 1
+        if done == len(wanted):
+            return
+        # Either the file is damaged, or its keyframes only start a gradual refresh, as in a live feed.
+        self._earlier_keyframes = 2
+        missing = set(wanted[done:])
+        with closing(decode(self._index, self._index.plan(wanted[done:], 2), self._gpu)) as pictures:
+            latest = -1
+            for picture in pictures:
+                if picture.pts is not None and picture.pts > latest:
+                    latest = picture.pts
+                    if not picture.is_corrupt:
+                        missing.discard(latest)
+                    yield latest, picture
+        self._damaged |= missing
