@@ -1,0 +1,103 @@
+"""Find the motion between two pictures from their sketches."""
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from tiretrack.tracking.motion import ON_PLANE, Matrix, Motion
+from tiretrack.tracking.sketch import Corners, Points
+
+_LEAST = 10
+"""Corners that must agree. Unrelated pictures reach about five by chance."""
+_STILL = 0.002
+_MOST_PARALLAX = 0.6
+_SAME_TURN = np.cos(np.radians(30))
+
+
+def register(first: Corners, second: Corners) -> Motion | None:
+    """None when the pictures share too little ground to tell."""
+    if min(len(first.points), len(second.points)) < _LEAST:
+        return None
+    starts, ends, turns = _matches(first, second)
+    # Captions, propeller guards and dirt stand still in the frame. So does the ground in a hover.
+    still = abs(ends - starts) < _STILL
+    moving = _fit(starts[~still], ends[~still], turns[~still])
+    moving_cells = 0 if moving is None else _cells(moving.starts[abs(moving.offsets) < ON_PLANE])
+    still_cells = _cells(starts[still])
+    creeping = moving is not None and bool(np.median(abs(moving(starts) - starts)) < 2 * ON_PLANE)
+    if creeping or still_cells > max(2 * moving_cells, 0.4 * _cells(first.points)):
+        near = abs(ends - starts) < 6 * ON_PLANE
+        return _fit(starts[near], ends[near], turns[near])
+    return moving
+
+
+def is_plain(corners: Corners) -> bool:
+    """Water, fog or bare concrete: failing to register it does not show that the view has changed."""
+    return _cells(corners.points) < 0.3 * corners.aspect / 0.08**2
+
+
+def _matches(first: Corners, second: Corners) -> tuple[Points, Points, Points]:
+    """Corners that are each other's nearest in look: where they start, where they end and how they turn."""
+    # With bits as +1 and -1, one matrix product gives every Hamming distance, exactly.
+    signs = [np.unpackbits(c.descriptors, axis=1).astype(np.float32) * 2 - 1 for c in (first, second)]
+    alike = signs[0] @ signs[1].T
+    best = alike.argmax(axis=1)
+    top = alike[np.arange(len(best)), best]
+    rows = np.flatnonzero((top >= alike.max(axis=0)[best]) & (top > 128))
+    turns = np.exp(1j * (second.angles[best[rows]] - first.angles[rows]))
+    return first.points[rows], second.points[best[rows]], turns
+
+
+def _fit(starts: Points, ends: Points, turns: Points) -> Motion | None:
+    if len(starts) < _LEAST:
+        return None
+    tried = np.exp(1j * np.radians(np.arange(0, 360, 10)))
+    agree = (tried[:, None].conj() * turns).real > _SAME_TURN
+    motion = _main_plane(*(points[agree[agree.sum(axis=1).argmax()]] for points in (starts, ends)))
+    if motion is None:
+        return None
+    turn = motion.similarity[0]
+    flow, offsets = motion.flow(starts), ends - motion(starts)
+    across = abs((offsets * np.exp(-1j * np.angle(flow))).imag)
+    possible = (
+        ((turns / turn).real * abs(turn) > _SAME_TURN)
+        & (abs(offsets) < 0.02 + _MOST_PARALLAX * abs(flow))
+        & (across < 0.012 + 0.05 * abs(flow))
+    )
+    return Motion(motion.matrix, starts[possible], ends[possible])
+
+
+def _main_plane(starts: Points, ends: Points) -> Motion | None:
+    """A similarity, unless a homography explains clearly more, as it does for a tilted camera."""
+    if len(starts) < _LEAST:
+        return None
+    source, target = (np.column_stack([points.real, points.imag]) for points in (starts, ends))
+    affine, _ = cv2.estimateAffinePartial2D(source, target, ransacReprojThreshold=1.5 * ON_PLANE)
+    if affine is None or not 0.35 < np.hypot(*affine[0, :2]) < 2.8:
+        return None
+    motion = Motion(np.vstack([affine, [0, 0, 1]]), starts, ends)
+    near = abs(motion.offsets) < 0.02 + _MOST_PARALLAX * abs(motion.flow(starts))
+    if near.sum() >= 3 * _LEAST and _on_plane(motion).sum() < 0.7 * near.sum():
+        matrix, _ = cv2.findHomography(source[near], target[near], cv2.RANSAC, ON_PLANE, maxIters=200)
+        if matrix is not None and _is_sane(matrix):
+            tilted = Motion(matrix, starts, ends)
+            if _on_plane(tilted).sum() > 1.3 * _on_plane(motion).sum() + _LEAST:
+                motion = tilted
+    agreeing = abs(motion.offsets) < 2 * ON_PLANE
+    if _cells(starts[agreeing], 0.02) < _LEAST or _cells(starts[agreeing]) < 4:
+        return None
+    return Motion(motion.matrix, starts[agreeing], ends[agreeing])
+
+
+def _on_plane(motion: Motion) -> NDArray[np.bool_]:
+    return abs(motion.offsets) < ON_PLANE
+
+
+def _is_sane(matrix: Matrix) -> bool:
+    """It neither mirrors the picture nor folds it."""
+    return bool(0.05 < np.linalg.det(matrix) < 20 and np.hypot(*matrix[2, :2]) < 1.5)
+
+
+def _cells(points: Points, side: float = 0.08) -> int:
+    """How much of the picture the points cover."""
+    return len(np.unique(np.round(points / side)))
