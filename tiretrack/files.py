@@ -1,5 +1,6 @@
 """Files that appear whole or not at all, in folders that are marked as the program's own."""
 
+import errno
 import hashlib
 import itertools
 import os
@@ -17,23 +18,38 @@ PARTIAL = ".partial-"
 """Starts the name of a file that is still being written."""
 
 
+class WriteError(TiretrackError):
+    """An output cannot be written. No input is to blame."""
+
+
 @contextmanager
 def explained(path: Path, action: str) -> Iterator[None]:
-    """Turn the operating system's refusal to `action` ("read", "write") a file into a message."""
+    """Turn the operating system's refusal to "read", "write" or "replace" a file into a message."""
     try:
         yield
     except OSError as error:
+        cause = f"{path}: cannot {action} it ({error.strerror or error})."
         if action == "read":
-            advice = "Check the path."
-        elif isinstance(error, PermissionError):
-            advice = "Close it if another program, such as Excel, has it open, and run the command again."
+            raise TiretrackError(f"{cause} Check the path.") from error
+        if isinstance(error, PermissionError) and action in ("replace", "move"):
+            advice = "Close the program that has it open, such as Excel, and run the command again."
+        elif error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            advice = "Choose another place for the output."
         else:
-            advice = "Free some space or choose another --out, and run the command again."
-        raise TiretrackError(f"{path}: cannot {action} it ({error.strerror or error}). {advice}") from error
+            advice = "Free some space and run the command again."
+        raise WriteError(f"{cause} {advice}") from error
 
 
 def is_marked(folder: Path) -> bool:
     return (folder / MARKER).is_file()
+
+
+def mark(folder: Path) -> None:
+    if not is_marked(folder):
+        with explained(folder, "write"):
+            (folder / MARKER).write_bytes(
+                b"Made by tiretrack, which reads this folder only when it is named.\n"
+            )
 
 
 def make_folder(folder: Path) -> Path:
@@ -41,7 +57,7 @@ def make_folder(folder: Path) -> Path:
     with explained(folder, "create"):
         for new in reversed([path for path in (folder, *folder.parents) if not path.is_dir()]):
             new.mkdir(exist_ok=True)
-            (new / MARKER).write_bytes(b"Made by tiretrack, which reads this folder only when it is named.\n")
+            mark(new)
     return folder
 
 
@@ -54,6 +70,7 @@ def atomic(path: Path) -> Iterator[Path]:
             yield partial
             with partial.open("rb+") as file:
                 os.fsync(file.fileno())
+        with explained(path, "replace"):
             partial.replace(path)
     finally:
         with suppress(OSError):

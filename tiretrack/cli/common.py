@@ -1,7 +1,8 @@
 """What the commands share: the two consoles, the progress bar and common options."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -31,6 +32,26 @@ def say(message: str) -> None:
 
 def warn(message: str) -> None:
     err.print(message, style="yellow", soft_wrap=True)
+
+
+def complain(errors: Iterable[str]) -> None:
+    for error in errors:
+        err.print(f"Error: {error}", style="red", soft_wrap=True)
+
+
+def finish(errors: Collection[str]) -> None:
+    """End with status 1 if some of the inputs failed."""
+    complain(errors)
+    if errors:
+        raise typer.Exit(1)
+
+
+def near(path: Path) -> str:
+    """A path as short as the user would type it."""
+    here = Path.cwd()
+    return (
+        "this folder" if path == here else str(path.relative_to(here) if path.is_relative_to(here) else path)
+    )
 
 
 def counted(count: int, noun: str) -> str:

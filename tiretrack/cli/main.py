@@ -11,11 +11,11 @@ from typing import Annotated
 import typer
 
 from tiretrack import __version__
-from tiretrack.cli.common import err, show
+from tiretrack.cli.common import complain, show
 from tiretrack.errors import TiretrackError, UsageError
+from tiretrack.progress import TRACEBACK_SWITCH, unexpected
 
 COMMANDS = ("detect", "report", "extract", "score", "info", "models", "train", "synth", "localize")
-TRACEBACK_SWITCH = "TIRETRACK_TRACEBACK"
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -54,10 +54,8 @@ def main(args: Sequence[str] | None = None) -> None:
     try:
         app(args, prog_name="tiretrack")
     except Exception as error:
+        message = str(error) if isinstance(error, TiretrackError) else unexpected(error)
         if os.environ.get(TRACEBACK_SWITCH):
             raise
-        message = str(error)
-        if not isinstance(error, TiretrackError | OSError):
-            message = f"unexpected {type(error).__name__}: {error}. Set {TRACEBACK_SWITCH}=1 to see where."
-        err.print(f"Error: {message}", style="red", soft_wrap=True)
+        complain(message.splitlines())
         sys.exit(2 if isinstance(error, UsageError) else 1)

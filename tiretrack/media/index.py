@@ -48,6 +48,10 @@ class PacketIndex:
     def __len__(self) -> int:
         return len(self._packet_of)
 
+    def shows_every_packet_by_its_time(self) -> bool:
+        stamps = self._rows["pts"][self._packet_of]
+        return len(self) == len(self._rows) and stamps[0] != _UNSTAMPED and bool((np.diff(stamps) > 0).all())
+
     def stamps_s(self) -> NDArray[np.float64] | None:
         """Each frame's time on the file's own clock, if it has one."""
         for column in ("dts",) if self.container.format.name == "avi" else ("pts", "dts"):

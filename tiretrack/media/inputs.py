@@ -27,15 +27,18 @@ VIDEO_SUFFIXES = frozenset(
 )
 PHOTO_SUFFIXES = frozenset({".jpg", ".jpeg", ".png", ".tif", ".tiff", ".webp", ".bmp"})
 
+ANNOTATED, EARLIER = "annotated", "earlier"
+"""The folders for annotated copies, and for what was moved aside."""
+
 _CLUTTER = frozenset({"misc", "__macosx", "$recycle.bin", "system volume information", "lost.dir", "@eadir"})
 
 
-def is_video(path: Path) -> bool:
-    return path.suffix.lower() in VIDEO_SUFFIXES
+def is_video(path: StrPath) -> bool:
+    return Path(path).suffix.lower() in VIDEO_SUFFIXES
 
 
-def is_photo(path: Path) -> bool:
-    return path.suffix.lower() in PHOTO_SUFFIXES
+def is_photo(path: StrPath) -> bool:
+    return Path(path).suffix.lower() in PHOTO_SUFFIXES
 
 
 def absolute(path: StrPath) -> Path:
@@ -43,21 +46,24 @@ def absolute(path: StrPath) -> Path:
     return Path(os.path.normpath(Path(path).absolute()))
 
 
-def find_footage(paths: Iterable[StrPath]) -> list[Path]:
+def find_footage(paths: Iterable[StrPath], enter_marked: bool = False) -> list[Path]:
     """The files that are named, and the videos and photos in the folders that are, each once."""
     found: dict[Path, Path] = {}
     for path in map(Path, paths):
-        files = list(walk(path)) if path.is_dir() else [path]
+        files = list(walk(path, enter_marked)) if path.is_dir() else [path]
         for file in _without_frame_copies(files) if path.is_dir() else files:
             if is_video(file) or is_photo(file) or file == path:
                 found.setdefault(file.resolve(), file)
     return list(found.values())
 
 
-def walk(top: Path) -> Iterator[Path]:
-    """The files under a folder, in order of name, but for clutter and the program's own output."""
+def walk(top: Path, enter_marked: bool = False) -> Iterator[Path]:
+    """The files under a folder, in order of name, but for clutter and the program's own output.
+
+    A marked folder that is named, such as `frames/`, is read with the marked folders inside it.
+    """
     seen: set[Path] = set()
-    own = is_marked(top) and not (top / "preds.run.json").exists()
+    enter_marked |= is_marked(top) and not (top / "preds.run.json").exists()
     for name, subfolders, files in os.walk(top, followlinks=True):
         folder = Path(name)
         seen.add(folder.resolve())
@@ -65,7 +71,7 @@ def walk(top: Path) -> Iterator[Path]:
             sub
             for sub in sorted(subfolders)
             if not (sub.startswith(".") or sub.lower() in _CLUTTER or (folder / sub).resolve() in seen)
-            and (own or not is_marked(folder / sub))
+            and ((enter_marked and sub not in (ANNOTATED, EARLIER)) or not is_marked(folder / sub))
         ]
         yield from (folder / file for file in sorted(files) if not file.startswith("."))
 
@@ -99,10 +105,10 @@ def source_names(paths: Iterable[Path]) -> dict[Path, str]:
 
 
 def output_stems(names: Iterable[str]) -> dict[str, str]:
-    """Each source's name without its suffix, but `a_mov` and `a_mp4` where only the suffix tells two apart."""
+    """Each source's name without its suffix, but `a_mov` and `a_mp4` where nothing else differs."""
     alike = defaultdict(list)
     for name in sorted(names):
-        alike[is_photo(Path(name)), str(PurePosixPath(name).with_suffix("")).casefold()].append(name)
+        alike[is_photo(name), str(PurePosixPath(name).with_suffix("")).casefold()].append(name)
     stems: dict[str, str] = {}
     for group in alike.values():
         for number, name in enumerate(group):

@@ -1,5 +1,6 @@
 """The right frame for every index, upright and in true colour, in constant memory."""
 
+from bisect import bisect_left
 from collections.abc import Generator, Iterable
 from contextlib import closing
 from pathlib import Path
@@ -32,8 +33,8 @@ class Video:
     def __init__(self, path: Path, gpu: bool = False) -> None:
         self.path, self._gpu = Path(path), gpu
         self._index = index = PacketIndex(self.path)
-        self._damaged: set[int] = set()
-        self._earlier_keyframes = 0
+        self._damaged = False
+        self._trust_keyframes = True
         self.frame_count = len(index)
         self.codec = index.stream.codec_context.codec.canonical_name
         if (first := index.first_picture()) is None:
@@ -70,7 +71,7 @@ class Video:
         """What is wrong with the file, as far as it has been read."""
         cut_off = f"is cut off: only its first {self.frame_count} frames ({self.duration_s:.1f} s) are there"
         damaged = "is damaged: some frames are garbled or missing, so tires there may be missed"
-        return (cut_off,) * self._cut_off + (damaged,) * bool(self._damaged)
+        return (cut_off,) * self._cut_off + (damaged,) * self._damaged
 
     def frames(self, indices: Iterable[int] | None = None) -> Generator[Frame, None, None]:
         """The frames at `indices`, or all, in ascending order. Only what they need is decoded."""
@@ -85,10 +86,8 @@ class Video:
         self, indices: Iterable[int] | None = None
     ) -> Generator[tuple[int, av.VideoFrame], None, None]:
         """As `frames`, but as the decoder gives them: not converted, and not turned upright."""
-        every = range(self.frame_count)
-        wanted = list(every) if indices is None else sorted({int(i) for i in indices if int(i) in every})
-        done = 0
-        if not self._earlier_keyframes:
+        wanted, done = self._wanted(indices), 0
+        if self._trust_keyframes:
             with closing(decode(self._index, self._index.plan(wanted), self._gpu)) as pictures:
                 for picture in pictures:
                     if picture.pts != wanted[done] or picture.is_corrupt:
@@ -98,14 +97,18 @@ class Video:
         if done == len(wanted):
             return
         # Either the file is damaged, or its keyframes only start a gradual refresh, as in a live feed.
-        self._earlier_keyframes = 2
-        missing = set(wanted[done:])
-        with closing(decode(self._index, self._index.plan(wanted[done:], 2), self._gpu)) as pictures:
-            latest = -1
+        self._trust_keyframes = False
+        with closing(
+            decode(self._index, self._index.plan(wanted[done:], earlier_keyframes=2), gpu=False)
+        ) as pictures:
             for picture in pictures:
-                if picture.pts is not None and picture.pts > latest:
-                    latest = picture.pts
-                    if not picture.is_corrupt:
-                        missing.discard(latest)
-                    yield latest, picture
-        self._damaged |= missing
+                place = bisect_left(wanted, picture.pts or 0)
+                self._damaged |= picture.is_corrupt or place != done
+                if place >= done:
+                    yield wanted[place], picture
+                    done = place + 1
+        self._damaged |= done < len(wanted)
+
+    def _wanted(self, indices: Iterable[int] | None) -> list[int]:
+        every = range(self.frame_count)
+        return list(every) if indices is None else sorted(filter(every.__contains__, {*map(int, indices)}))

@@ -17,6 +17,11 @@ _TICKS_PER_S = 90_000
 _BT709 = 1
 
 
+def tag_colours(target: av.VideoFrame | av.VideoCodecContext) -> None:
+    target.colorspace, target.color_range = _BT709, ColorRange.MPEG
+    target.color_primaries, target.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+
+
 def to_yuv(converter: VideoReformatter, picture: av.VideoFrame, width: int, height: int) -> av.VideoFrame:
     """Scale a picture and bring it into the writer's colours, in one step."""
     return converter.reformat(
@@ -41,8 +46,7 @@ class VideoWriter:
         self._stream, encoder = stream, stream.codec_context
         # 4:2:0 has one colour sample for 2x2 pixels, so its sides are even.
         encoder.width, encoder.height, encoder.pix_fmt = width + width % 2, height + height % 2, "yuv420p"
-        encoder.colorspace, encoder.color_range = _BT709, ColorRange.MPEG
-        encoder.color_primaries, encoder.color_trc = ColorPrimaries.BT709, ColorTrc.BT709
+        tag_colours(encoder)
         encoder.time_base, encoder.gop_size, encoder.thread_type = Fraction(1, _TICKS_PER_S), 30, "FRAME"
 
     def write(self, image: Image | av.VideoFrame, time_s: float | None = None) -> None:

@@ -1,0 +1,1 @@
+"""One run over many inputs: the cache, the executors and the results folder."""

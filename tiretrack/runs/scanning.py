@@ -1,0 +1,110 @@
+"""One input through the detector and into the cache: the unit of work of every executor."""
+
+import threading
+from collections.abc import Generator, Iterator
+from contextlib import closing
+from dataclasses import asdict, dataclass
+from functools import lru_cache
+from pathlib import Path
+from typing import Self
+
+from tiretrack import __version__
+from tiretrack.files import StrPath
+from tiretrack.geo.guide import Guide
+from tiretrack.media.inputs import absolute
+from tiretrack.models import registry
+from tiretrack.models.detector import Detector
+from tiretrack.progress import Progress
+from tiretrack.report.chips import chips
+from tiretrack.runs import storage
+from tiretrack.runs.cache import Entry
+from tiretrack.runs.probing import Input
+from tiretrack.runs.sampling import Sample, Sampler
+from tiretrack.runs.settings import Model, Settings
+from tiretrack.scans import Look
+from tiretrack.threads import ahead
+from tiretrack.tracking.sketch import SKETCH_VERSION
+
+_LOOKS_PER_SAVE = 8
+_SAME_CHIPS_FROM = 0.3
+"""Thresholds from here up keep the same chips, so they share their cache entries."""
+
+_one_at_a_time = threading.RLock()
+
+
+@dataclass(frozen=True)
+class Scanner:
+    """Small enough to send to a worker, which loads the detector once for all its videos."""
+
+    model: Model
+    weights: str | Path
+    """A shipped model's name, or a file."""
+    device: str
+    settings: Settings
+    cache: Path
+
+    @classmethod
+    def of(
+        cls, card: registry.ModelCard, weights: StrPath, device: str, settings: Settings, cache: Path
+    ) -> Self:
+        model = Model(card.name, card.summary, card.digest, tuple(card.classes))
+        is_file = Path(weights).suffix or Path(weights).name != str(weights) or not isinstance(weights, str)
+        return cls(model, absolute(weights) if is_file else str(weights), device, settings, cache)
+
+    def detector(self) -> Detector:
+        with _one_at_a_time:
+            return _loaded(self.weights, self.device, self.settings.localize, self.model.digest)
+
+    def entry(self, given: Input) -> Entry:
+        """Named after everything that can change what is found."""
+        settings = {**asdict(self.settings), "threshold": min(self.settings.threshold, _SAME_CHIPS_FROM)}
+        telemetry = {**(storage.pack_telemetry(given.telemetry) or {}), "origin": None}
+        versions = __version__, storage.FORMAT, SKETCH_VERSION
+        return Entry(
+            self.cache / storage.fingerprint(versions, given.content, self.model.digest, settings, telemetry)
+        )
+
+    def __call__(self, given: Input, progress: Progress) -> None:
+        """Examine whatever part of the input the cache does not hold yet."""
+        entry = self.entry(given)
+        saved = entry.read()
+        if saved.finished:
+            return
+        guide = Guide(given.footage, given.telemetry, self.settings.optics)
+        sampler = Sampler(given, guide, self.settings, after=saved.looks[-1] if saved.looks else None)
+        start = saved.looks[-1].frame + 1 if saved.looks else 0
+        progress(given.footage.name, start, given.footage.frame_count)
+        looks: list[Look] = []
+        detector = self.detector()
+        with closing(ahead(sampler.samples(), detector.batch_size + 1)) as samples:
+            for batch in _batches(samples, detector.batch_size):
+                looks += self._examine(detector, batch)
+                progress(given.footage.name, batch[-1].glimpse.frame + 1, given.footage.frame_count)
+                if len(looks) >= _LOOKS_PER_SAVE and batch[-1].regular:
+                    entry.append(start, looks, sampler.notes, finished=False)
+                    start, looks = looks[-1].frame + 1, []
+        entry.append(start, looks, sampler.notes, finished=True)
+
+    def _examine(self, detector: Detector, batch: list[Sample]) -> Iterator[Look]:
+        with _one_at_a_time:
+            found = detector([sample.image for sample in batch], [sample.cm_per_px for sample in batch])
+        for sample, detections in zip(batch, found, strict=True):
+            glimpse, likely = sample.glimpse, chips(sample.image, detections, self.settings.threshold)
+            yield Look(glimpse.frame, glimpse.time_s, detections, glimpse.sketch, likely)
+
+
+@lru_cache(maxsize=1)
+def _loaded(weights: str | Path, device: str, localize: bool, _digest: str) -> Detector:
+    return registry.load_detector(weights, device, localize)
+
+
+def _batches(samples: Generator[Sample, None, None], size: int) -> Iterator[list[Sample]]:
+    """A batch also ends at a regular frame that follows extra ones, since a run can be saved only there."""
+    batch: list[Sample] = []
+    for sample in samples:
+        batch.append(sample)
+        if len(batch) == size or (sample.regular and not all(other.regular for other in batch)):
+            yield batch
+            batch = []
+    if batch:
+        yield batch
