@@ -49,3 +49,11 @@ def ffmpeg():
         return subprocess.run(command, check=True, cwd=cwd, stdout=subprocess.PIPE).stdout
 
     return run
+
+
+@pytest.fixture
+def fake_detector(monkeypatch):
+    """Makes `detect` find near-black blobs, whichever model it is asked for."""
+    import fakes
+
+    return fakes.install(fakes.DarkSpots(), monkeypatch.setattr)

@@ -18,8 +18,8 @@ PARTIAL = ".partial-"
 """Starts the name of a file that is still being written."""
 
 
-class WriteError(TiretrackError):
-    """An output cannot be written. No input is to blame."""
+class RunError(TiretrackError):
+    """No input is to blame, as when the disk is full, so there is no point in trying the next."""
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def explained(path: Path, action: str) -> Iterator[None]:
             advice = "Choose another place for the output."
         else:
             advice = "Free some space and run the command again."
-        raise WriteError(f"{cause} {advice}") from error
+        raise RunError(f"{cause} {advice}") from error
 
 
 def is_marked(folder: Path) -> bool:

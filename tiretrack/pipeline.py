@@ -6,10 +6,11 @@ from pathlib import Path
 
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.files import StrPath
+from tiretrack.geo.readers import GpsOrder
 from tiretrack.geo.survey import survey
 from tiretrack.media.inputs import absolute
 from tiretrack.models import registry
-from tiretrack.progress import Messages, Progress, silent
+from tiretrack.progress import Messages, Note, Progress, silent
 from tiretrack.report.results import Entry, assemble
 from tiretrack.report.reviews import add_review, undo_review
 from tiretrack.runs.annotating import DEFAULT_HEIGHT
@@ -34,8 +35,7 @@ class Run:
     files: tuple[Path, ...]
     moved_to: Path | None
     """Where earlier results or edited files were moved aside, if any were."""
-    notes: tuple[tuple[str | None, str], ...]
-    """What the user must know, with the source that it concerns."""
+    notes: tuple[Note, ...]
     failures: Mapping[str, str]
     """Why, for each input that could not be read and each output that could not be written."""
 
@@ -52,6 +52,7 @@ def detect(
     video_height: int = DEFAULT_HEIGHT,
     telemetry: StrPath | None = None,
     telemetry_offset: float | None = None,
+    gps_order: GpsOrder | None = None,
     altitude: float | None = None,
     fov: float | None = None,
     device: str = "auto",
@@ -69,22 +70,28 @@ def detect(
     card = registry.describe(model if isinstance(model, str) else Path(model))
     threshold = card.threshold if threshold is None else threshold
     settings = Settings(threshold, as_steps(every), localize, altitude, fov, decoder)
-    prober = Prober(folder.state / "videos", absolute(telemetry) if telemetry else None, telemetry_offset)
-    scanner = Scanner.of(card, model, device, settings, folder.cache)
+    prober = Prober(
+        folder.state / "videos", absolute(telemetry) if telemetry else None, telemetry_offset, gps_order
+    )
+    scanner = Scanner.of(card, model, device, settings, folder.cache, silent if scheduler else say)
     sources = gather(as_paths(inputs), say)
     folder.check_apart_from(source.path for source in sources)
 
     with open_executor(scheduler, progress) as executor, folder.locked(say):
         examination = Examination(executor, say)
         opened = examination.probe(sources, prober, settings)
-        device = f"the workers of {scheduler} (device {device})" if scheduler else scanner.detector().device
-        say(f"Model: {card.summary}\nDevice: {device}")
+        say(f"Model: {card.name} ({card.summary})")
+        if scheduler:
+            say(f"Device: {device}, on the workers of {scheduler}")
         record = examination.scan(opened, scanner, exports)
+        if not (scheduler or scanner.device_used):
+            say("Device: CPU, since the cache leaves nothing for the detector to do")
 
         outputs, notes = _derive(folder, record)
         if video:
             playable = {name for name, given in opened.items() if given.playable}
-            outputs.write_annotated(executor, playable, video_height, gpu="cuda" in device.lower())
+            gpu = not (scanner.device_used or "CPU").startswith("CPU") or device.startswith("cuda")
+            outputs.write_annotated(executor, playable, video_height, gpu)
         return _summary(outputs, notes)
 
 
@@ -106,7 +113,7 @@ def report(
         return _summary(*_derive(folder, record))
 
 
-def _derive(folder: ResultsFolder, record: Record) -> tuple[Outputs, list[tuple[str | None, str]]]:
+def _derive(folder: ResultsFolder, record: Record) -> tuple[Outputs, list[Note]]:
     """Everything that follows from the cached detections and the reviews."""
     settings = record.settings
     found = survey(record.scans, record.model.classes, settings.threshold, settings.optics)
@@ -122,7 +129,7 @@ def _derive(folder: ResultsFolder, record: Record) -> tuple[Outputs, list[tuple[
     )
     outputs = Outputs(folder, record, results)
     outputs.write_tables()
-    notes: list[tuple[str | None, str]] = [
+    notes: list[Note] = [
         (scan.footage.name, note)
         for scan in record.scans
         for note in scan.notes + found.flights[scan.footage.name].notes
@@ -130,7 +137,7 @@ def _derive(folder: ResultsFolder, record: Record) -> tuple[Outputs, list[tuple[
     return outputs, notes + [(None, note) for note in results.notes]
 
 
-def _summary(outputs: Outputs, notes: list[tuple[str | None, str]]) -> Run:
+def _summary(outputs: Outputs, notes: list[Note]) -> Run:
     folder, record = outputs.folder, outputs.record
     notes += [
         (name, "shows an earlier list; `detect` draws it again") for name in outputs.outdated_annotated()

@@ -2,8 +2,10 @@
 
 import os
 from collections import deque
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from itertools import islice
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -29,20 +31,22 @@ def mapped(function: Callable[[T], U], items: Iterable[T], workers: int) -> Gene
         pool.shutdown(cancel_futures=True)
 
 
-def ahead(items: Generator[T, None, None], count: int) -> Generator[T, None, None]:
-    """Run a generator in a thread of its own, up to `count` items ahead of its reader."""
+@contextmanager
+def ahead(items: Generator[T, None, None], count: int) -> Iterator[Iterator[T]]:
+    """Start a generator in a thread of its own, and keep it up to `count` items ahead of its reader."""
     pool = ThreadPoolExecutor(1)
 
     def take() -> list[T]:
-        for item in items:
-            return [item]
-        return []
+        return list(islice(items, 1))
 
-    try:
-        pending = deque(pool.submit(take) for _ in range(count))
+    def read() -> Iterator[T]:
         while taken := pending.popleft().result():
             pending.append(pool.submit(take))
             yield taken.pop()
+
+    try:
+        pending = deque(pool.submit(take) for _ in range(count))
+        yield read()
     finally:
         pool.shutdown(cancel_futures=True)
         items.close()

@@ -59,6 +59,15 @@ def counted(count: int, noun: str) -> str:
 
 
 @contextmanager
+def resumable() -> Iterator[None]:
+    try:
+        yield
+    except KeyboardInterrupt:
+        warn("Stopped. Run the same command again to go on from here.")
+        raise
+
+
+@contextmanager
 def progress_bar() -> Iterator[Progress]:
     """One bar, drawn only on a terminal, that starts again whenever its label changes."""
     from rich import progress as bars

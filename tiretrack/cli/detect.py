@@ -1,16 +1,11 @@
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from tiretrack.cli.common import Every, progress_bar, say
+from tiretrack.cli.common import Every, progress_bar, resumable, say
 from tiretrack.cli.summary import summarise
-
-
-class Decoder(StrEnum):
-    pyav = "pyav"
-    decord = "decord"
 
 
 class Export(StrEnum):
@@ -56,6 +51,10 @@ def detect(
     telemetry_offset: Annotated[
         float | None, typer.Option(metavar="S", help="The telemetry's time at the video's first frame.")
     ] = None,
+    gps_order: Annotated[
+        Literal["lat-lon", "lon-lat"] | None,
+        typer.Option(help="The order in a subtitle's GPS(...), should its dialect mislead."),
+    ] = None,
     altitude: Annotated[
         float | None, typer.Option(metavar="M", help="Height above the ground, in place of the telemetry's.")
     ] = None,
@@ -65,8 +64,8 @@ def detect(
     ] = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto",
     decoder: Annotated[
-        Decoder, typer.Option(help="The library that decodes the examined frames.")
-    ] = Decoder.pyav,
+        Literal["pyav", "decord"], typer.Option(help="The library that decodes the examined frames.")
+    ] = "pyav",
     export: Annotated[
         list[Export] | None, typer.Option(help="Also write COCO results or MOT text. Repeat it for both.")
     ] = None,
@@ -84,7 +83,7 @@ def detect(
     """
     from tiretrack import pipeline
 
-    with progress_bar() as progress:
+    with resumable(), progress_bar() as progress:
         run = pipeline.detect(
             inputs or (),
             model=model,
@@ -96,10 +95,11 @@ def detect(
             video_height=video_height,
             telemetry=telemetry,
             telemetry_offset=telemetry_offset,
+            gps_order=gps_order,
             altitude=altitude,
             fov=fov,
             device=device,
-            decoder=decoder.value,
+            decoder=decoder,
             export=[choice.value for choice in export or ()],
             scheduler=scheduler,
             say=say,

@@ -1,15 +1,9 @@
-from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
-from tiretrack.cli.common import Every, counted, finish, near, progress_bar, say, show
-
-
-class Format(StrEnum):
-    jpg = "jpg"
-    png = "png"
+from tiretrack.cli.common import Every, counted, finish, near, progress_bar, resumable, say, show
 
 
 def extract(
@@ -18,7 +12,9 @@ def extract(
     out: Annotated[
         Path, typer.Option(metavar="DIR", file_okay=False, help="Gets a folder for each video.")
     ] = Path("frames"),
-    format: Annotated[Format, typer.Option(help="png keeps every pixel, in larger files.")] = Format.jpg,
+    format: Annotated[
+        Literal["jpg", "png"], typer.Option(help="png keeps every pixel, in larger files.")
+    ] = "jpg",
     labels: Annotated[
         Path | None,
         typer.Option(metavar="PATH", help="Also write these frames' labels, as COCO, in gt.json."),
@@ -32,9 +28,9 @@ def extract(
     """
     from tiretrack import extraction
 
-    with progress_bar() as progress:
+    with resumable(), progress_bar() as progress:
         done = extraction.extract(
-            videos, every=every, out=out, format=format.value, labels=labels, say=say, progress=progress
+            videos, every=every, out=out, format=format, labels=labels, say=say, progress=progress
         )
     for video in done.videos:
         show(f"{video.source}: {counted(len(video.files), 'frame')} in {near(video.folder)}")

@@ -1,24 +1,18 @@
 """What `detect` and `report` print at the end."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import TYPE_CHECKING
 
 from tiretrack.cli.common import counted, finish, near, show, warn
+from tiretrack.progress import grouped
 
 if TYPE_CHECKING:
     from tiretrack.pipeline import Run
 
-_NAMES_SHOWN = 5
-
 
 def summarise(run: "Run") -> None:
-    concerning = defaultdict(list)
-    for source, note in run.notes:
-        concerning[note] += [source] if source else []
-    for note, sources in concerning.items():
-        more = f" and {len(sources) - _NAMES_SHOWN} more (see the report)" * (len(sources) > _NAMES_SHOWN)
-        warn(f"{', '.join(sources[:_NAMES_SHOWN])}{more}: {note}" if sources else note)
-
+    for line in grouped(run.notes):
+        warn(line)
     labels = Counter(entry.tire.label for entry in run.tires) or {"tire": 0}
     kinds = Counter(scan.footage.kind for scan in run.scans)
     found, inputs = (

@@ -23,10 +23,12 @@ def open_container(path: Path) -> InputContainer:
     if not head:
         raise TiretrackError(f"{path}: the file is empty. Copy it from the card again.")
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file", **DECODER_OPTIONS}
+    if is_mp4 := head[4:8] == b"ftyp":
+        options["skip_frame"] = "all"  # Its header says all there is to know, so spare decoding a frame.
     try:
         return av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace")
     except av.FFmpegError as error:
-        if head[4:8] == b"ftyp":
+        if is_mp4:
             raise TiretrackError(
                 f"{path}: the recording is cut off or damaged, and its index is missing. Copy it again, "
                 "or put the card back in the drone and switch it on, which can repair the last file."

@@ -18,8 +18,9 @@ class DecordVideo(Video):
         self._errors = decord.DECORDError, RuntimeError
         if not self._index.container.format.name.startswith(("mov", "matroska")):
             raise self._refusal("it seeks wrongly in all but MP4, MOV, MKV and WebM")
-        if self.notes or not self._index.shows_every_packet_by_its_time():
-            raise self._refusal("it repeats frames of a file that is trimmed or cut off")
+        list(self.pictures([self.frame_count - 1]))  # Shows whether decoding can start at a keyframe.
+        if self.notes or not self._index.is_plain() or not self._trust_keyframes:
+            raise self._refusal("it gives wrong frames when a file is trimmed, cut off or has open GOPs")
         try:
             self._reader = decord.VideoReader(str(self.path.absolute()))
         except self._errors as error:

@@ -10,7 +10,7 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from tiretrack.media.container import main_stream, open_container
+from tiretrack.media.container import DECODER_OPTIONS, main_stream, open_container
 
 HIDDEN = -1
 """The frame number of a packet that a player does not show."""
@@ -48,9 +48,9 @@ class PacketIndex:
     def __len__(self) -> int:
         return len(self._packet_of)
 
-    def shows_every_packet_by_its_time(self) -> bool:
-        stamps = self._rows["pts"][self._packet_of]
-        return len(self) == len(self._rows) and stamps[0] != _UNSTAMPED and bool((np.diff(stamps) > 0).all())
+    def is_plain(self) -> bool:
+        """Whether every packet is shown, and none before the keyframe that precedes it in the file."""
+        return len(self) == len(self._rows) and bool((self._frame_of[self._keys] == self._keys).all())
 
     def stamps_s(self) -> NDArray[np.float64] | None:
         """Each frame's time on the file's own clock, if it has one."""
@@ -87,12 +87,13 @@ class PacketIndex:
             yield packet
 
     def first_picture(self) -> av.VideoFrame | None:
-        """From the container's own decoder, which alone knows the rotation."""
+        """The first keyframe, numbered, from the container's own decoder, which alone knows the rotation."""
         decoder = self.stream.codec_context
         decoder.thread_count = 1
         for key in self._keys[:_NEAR] if len(self) else ():
             for _, packet in self._read(key, key):
                 whole = av.Packet(bytes(packet))  # Without the flag that hides a trimmed frame.
+                whole.pts = int(self._frame_of[key])
                 with suppress(av.FFmpegError):
                     for picture in decoder.decode(whole) + decoder.decode(None):
                         return picture
@@ -102,6 +103,7 @@ class PacketIndex:
     def _open(self) -> None:
         self.container = open_container(self._path)
         self.stream = main_stream(self.container, self._path)
+        self.stream.codec_context.options = dict(DECODER_OPTIONS)
         self._ahead, self._next = self._demux(), 0
 
     def _demux(self) -> Iterator[av.Packet]:

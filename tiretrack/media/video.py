@@ -42,6 +42,7 @@ class Video:
             raise TiretrackError(f"{path}: no frame of it can be decoded. Copy it from the card again.")
         self.quarter_turns = round(first.rotation / 90) % 4
         """Anticlockwise, from the stored picture to the upright one."""
+        self._first = first if first.pts == 0 and not first.is_corrupt else None
         self._stored_size = first.width, first.height
         self.width, self.height = self._stored_size[:: -1 if self.quarter_turns % 2 else 1]
 
@@ -87,8 +88,11 @@ class Video:
     ) -> Generator[tuple[int, av.VideoFrame], None, None]:
         """As `frames`, but as the decoder gives them: not converted, and not turned upright."""
         wanted, done = self._wanted(indices), 0
-        if self._trust_keyframes:
-            with closing(decode(self._index, self._index.plan(wanted), self._gpu)) as pictures:
+        if wanted[:1] == [0] and self._first is not None:
+            first, self._first, done = self._first, None, 1
+            yield 0, first
+        if self._trust_keyframes and done < len(wanted):
+            with closing(decode(self._index, self._index.plan(wanted[done:]), self._gpu)) as pictures:
                 for picture in pictures:
                     if picture.pts != wanted[done] or picture.is_corrupt:
                         break

@@ -1,6 +1,5 @@
 """A copy of an input with each tire's box and number on it, and the count so far."""
 
-from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -66,7 +65,7 @@ def annotate(drawing: Drawing, progress: Progress) -> None:
     with (
         Video(footage.path, drawing.gpu) as video,
         write_video(drawing.path, *size, video.fps, gpu=drawing.gpu) as writer,
-        closing(ahead(video_canvases(video, *size), 4)) as canvases,
+        ahead(video_canvases(video, *size), 4) as canvases,
     ):
         for frame, canvas in canvases:
             draw(canvas, frame)

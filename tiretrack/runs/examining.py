@@ -7,7 +7,7 @@ from typing import TypeVar
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.geo.guide import Guide
 from tiretrack.media.inputs import is_photo
-from tiretrack.progress import Messages
+from tiretrack.progress import Messages, grouped
 from tiretrack.runs.executors import Executor, Failure, Task
 from tiretrack.runs.probing import Input, Prober
 from tiretrack.runs.record import Record
@@ -34,9 +34,11 @@ class Examination:
                 f"{prober.telemetry_file}: fits one video, not {len(videos)}. Put each beside its own."
             )
         inputs = self._each("Reading", prober, {source.name: source for source in sources})
-        for name, given in inputs.items():
-            for note in Guide(given.footage, given.telemetry, settings.optics).notes:
-                self.say(f"{name}: {note}")
+        guides = (Guide(given.footage, given.telemetry, settings.optics) for given in inputs.values())
+        for line in grouped(
+            (name, note) for name, guide in zip(inputs, guides, strict=True) for note in guide.notes
+        ):
+            self.say(line)
         return inputs
 
     def scan(self, inputs: Mapping[str, Input], scanner: Scanner, exports: tuple[Export, ...]) -> Record:

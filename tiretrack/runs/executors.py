@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
 from tiretrack.errors import TiretrackError, UsageError
-from tiretrack.files import WriteError
+from tiretrack.files import RunError
 from tiretrack.media.inputs import is_photo
 from tiretrack.progress import Progress, silent, unexpected
 from tiretrack.threads import cores, mapped
@@ -33,7 +33,7 @@ def attempt(task: Task[T, U], name: str, item: T, progress: Progress = silent) -
     """A broken input costs only itself. A full disk or a wrong call ends the run."""
     try:
         return task(item, progress)
-    except (WriteError, UsageError):
+    except (RunError, UsageError):
         raise
     except TiretrackError as error:
         return Failure(str(error))

@@ -1,9 +1,10 @@
 """The results folder: one run at a time, and nothing replaced that the new results do not include."""
 
 import shutil
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from datetime import datetime
+from functools import cached_property
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -62,7 +63,7 @@ class ResultsFolder:
         staged, target = self.staged(name), self.path / name
         new, old = files.digest(staged), files.digest(target) if target.is_file() else None
         if old != new and target.exists() and old not in self._receipt(name)["digests"]:
-            self.move_aside([name])
+            self.move_aside(name)
         # Both contents are on the receipt while they change places, so a kill is not taken for an edit.
         receipt = {"name": name, "recipe": recipe, "digests": [new, old] if target.exists() else [new]}
         storage.save(self._receipt_file(name), receipt)
@@ -93,14 +94,20 @@ class ResultsFolder:
                     names.append(receipt["name"])
         return sorted(names)
 
-    def move_aside(self, names: Collection[str]) -> None:
-        for name in names:
-            self.moved_to = self.moved_to or aside_folder(self.path)
-            target = self.moved_to / name
-            files.make_folder(target.parent)
+    def move_aside(self, name: str) -> None:
+        """A file that cannot be moved now still loses its receipt, so that it is moved before it is replaced."""
+        aside = self._aside
+        files.make_folder((aside / name).parent)
+        try:
             with files.explained(self.path / name, "move"):
-                (self.path / name).rename(target)
+                (self.path / name).rename(aside / name)
+            self.moved_to = aside
+        finally:
             self._receipt_file(name).unlink(missing_ok=True)
+
+    @cached_property
+    def _aside(self) -> Path:
+        return aside_folder(self.path)
 
     def _receipt_file(self, name: str) -> Path:
         return self._receipts / f"{storage.fingerprint(name)}.json"

@@ -1,10 +1,11 @@
 """Putting a run's files in its results folder."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tiretrack.files import WriteError, write_bytes
+from tiretrack.files import RunError, write_bytes
 from tiretrack.media.inputs import output_stems
 from tiretrack.report.outputs import render
 from tiretrack.report.results import Results
@@ -35,7 +36,9 @@ class Outputs:
         earlier = set(folder.written())
         if self.record.includes_last_run(folder):
             earlier -= {*contents, *self._annotated_names().values()}
-        folder.move_aside(earlier)
+        for name in sorted(earlier):
+            with self._alone(name):
+                folder.move_aside(name)
         self.record.save(folder)
         for name in contents:
             self._publish(name)
@@ -83,9 +86,14 @@ class Outputs:
         return {footage.name: annotated_name(footage, stems[footage.name]) for footage in footages}
 
     def _publish(self, name: str, recipe: str = "") -> None:
-        """A file that Excel holds open costs only itself."""
-        try:
+        with self._alone(name):
             self.folder.publish(name, recipe)
             self.files.append(self.folder.path / name)
-        except WriteError as error:
+
+    @contextmanager
+    def _alone(self, name: str) -> Iterator[None]:
+        """A file that Excel holds open costs only itself."""
+        try:
+            yield
+        except RunError as error:
             self.failures[name] = str(error)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from tiretrack.errors import TiretrackError
 from tiretrack.files import digest, explained
-from tiretrack.geo.readers import find_telemetry
+from tiretrack.geo.readers import GpsOrder, find_telemetry
 from tiretrack.media.inputs import is_photo
 from tiretrack.media.photo import photo_size
 from tiretrack.media.video import Video
@@ -37,13 +37,17 @@ class Prober:
     """Where to remember what was read, so that an unchanged video is not read again."""
     telemetry_file: Path | None = None
     telemetry_offset_s: float | None = None
+    gps_order: GpsOrder | None = None
 
     def __call__(self, source: Source, _: Progress) -> Input:
         if source.frames:
             return self._extracted(source)
         footage, notes = self._footage(source.path, source.name)
-        telemetry, more = find_telemetry(footage, self.telemetry_file, self.telemetry_offset_s)
+        telemetry, more = self._telemetry(footage)
         return Input(footage, telemetry, notes + more, footage.digest)
+
+    def _telemetry(self, footage: Footage) -> tuple[Telemetry | None, tuple[str, ...]]:
+        return find_telemetry(footage, self.telemetry_file, self.telemetry_offset_s, self.gps_order)
 
     def _footage(self, path: Path, name: str) -> tuple[Footage, tuple[str, ...]]:
         if is_photo(path):
@@ -72,7 +76,7 @@ class Prober:
             playable = self._footage(footage.path, source.name)[0].digest == footage.digest
         telemetry, notes = manifest.telemetry, manifest.notes
         if playable or self.telemetry_file:
-            found, more = find_telemetry(footage, self.telemetry_file, self.telemetry_offset_s)
+            found, more = self._telemetry(footage)
             telemetry, notes = found or telemetry, notes + more
         if not playable:
             notes += ("has been moved or changed since its frames were extracted, so it is not annotated",)

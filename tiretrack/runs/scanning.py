@@ -1,20 +1,20 @@
 """One input through the detector and into the cache: the unit of work of every executor."""
 
 import threading
-from collections.abc import Generator, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from dataclasses import asdict, dataclass
 from functools import lru_cache
 from pathlib import Path
 from typing import Self
 
 from tiretrack import __version__
-from tiretrack.files import StrPath
+from tiretrack.errors import TiretrackError, UsageError
+from tiretrack.files import RunError, StrPath
 from tiretrack.geo.guide import Guide
 from tiretrack.media.inputs import absolute
 from tiretrack.models import registry
 from tiretrack.models.detector import Detector
-from tiretrack.progress import Progress
+from tiretrack.progress import Messages, Progress, silent
 from tiretrack.report.chips import chips
 from tiretrack.runs import storage
 from tiretrack.runs.cache import Entry
@@ -25,6 +25,7 @@ from tiretrack.scans import Look
 from tiretrack.threads import ahead
 from tiretrack.tracking.sketch import SKETCH_VERSION
 
+_AHEAD_BYTES, _MOST_AHEAD = 300 * 2**20, 16
 _LOOKS_PER_SAVE = 8
 _SAME_CHIPS_FROM = 0.3
 """Thresholds from here up keep the same chips, so they share their cache entries."""
@@ -32,7 +33,7 @@ _SAME_CHIPS_FROM = 0.3
 _one_at_a_time = threading.RLock()
 
 
-@dataclass(frozen=True)
+@dataclass
 class Scanner:
     """Small enough to send to a worker, which loads the detector once for all its videos."""
 
@@ -42,18 +43,36 @@ class Scanner:
     device: str
     settings: Settings
     cache: Path
+    say: Messages = silent
+    device_used: str | None = None
+    """In words, once this process has needed the detector."""
 
     @classmethod
     def of(
-        cls, card: registry.ModelCard, weights: StrPath, device: str, settings: Settings, cache: Path
+        cls,
+        card: registry.ModelCard,
+        given: StrPath,
+        device: str,
+        settings: Settings,
+        cache: Path,
+        say: Messages,
     ) -> Self:
         model = Model(card.name, card.summary, card.digest, tuple(card.classes))
-        is_file = Path(weights).suffix or Path(weights).name != str(weights) or not isinstance(weights, str)
-        return cls(model, absolute(weights) if is_file else str(weights), device, settings, cache)
+        is_name = isinstance(given, str) and given.lower() in registry.SUMMARIES
+        return cls(model, str(given) if is_name else absolute(given), device, settings, cache, say)
 
     def detector(self) -> Detector:
         with _one_at_a_time:
-            return _loaded(self.weights, self.device, self.settings.localize, self.model.digest)
+            try:
+                detector = _loaded(self.weights, self.device, self.settings.localize, self.model.digest)
+            except UsageError:
+                raise
+            except TiretrackError as error:
+                raise RunError(str(error)) from error
+            if self.device_used is None:
+                self.device_used = detector.device
+                self.say(f"Device: {detector.device}")
+            return detector
 
     def entry(self, given: Input) -> Entry:
         """Named after everything that can change what is found."""
@@ -75,8 +94,11 @@ class Scanner:
         start = saved.looks[-1].frame + 1 if saved.looks else 0
         progress(given.footage.name, start, given.footage.frame_count)
         looks: list[Look] = []
-        detector = self.detector()
-        with closing(ahead(sampler.samples(), detector.batch_size + 1)) as samples:
+        if self.settings.decoder == "decord":
+            self.detector()  # decord must be loaded after CUDA has started.
+        depth = min(max(_AHEAD_BYTES // (3 * given.footage.width * given.footage.height), 1), _MOST_AHEAD)
+        with ahead(sampler.samples(), depth) as samples:
+            detector = self.detector()  # The first takes seconds to load, which the decoder puts to use.
             for batch in _batches(samples, detector.batch_size):
                 looks += self._examine(detector, batch)
                 progress(given.footage.name, batch[-1].glimpse.frame + 1, given.footage.frame_count)
@@ -98,7 +120,7 @@ def _loaded(weights: str | Path, device: str, localize: bool, _digest: str) -> D
     return registry.load_detector(weights, device, localize)
 
 
-def _batches(samples: Generator[Sample, None, None], size: int) -> Iterator[list[Sample]]:
+def _batches(samples: Iterator[Sample], size: int) -> Iterator[list[Sample]]:
     """A batch also ends at a regular frame that follows extra ones, since a run can be saved only there."""
     batch: list[Sample] = []
     for sample in samples:

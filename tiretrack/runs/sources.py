@@ -9,7 +9,7 @@ from pathlib import Path
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.files import StrPath
 from tiretrack.media.inputs import absolute, find_footage, is_video, source_names
-from tiretrack.progress import Messages
+from tiretrack.progress import Messages, listed
 from tiretrack.runs.extracted import MANIFEST, Manifest, frame_number
 
 Paths = StrPath | Iterable[StrPath]
@@ -38,12 +38,12 @@ def gather(paths: Sequence[Path], say: Messages) -> list[Source]:
     """The inputs in order of name. With no path, `frames/`, or else the videos in the current folder."""
     if paths:
         if not (files := find_footage(paths) or find_footage(_frame_folders(paths))):
-            raise TiretrackError(f"{_listed(paths)}: holds no video or photo. Check the path.")
+            raise TiretrackError(f"{listed(paths)}: holds no video or photo. Check the path.")
         return _sources(files, say)
     videos = [path for path in sorted(Path().iterdir()) if is_video(path) and not path.name.startswith(".")]
     if FRAMES.is_dir() and (files := find_footage([FRAMES], enter_marked=True)):
         sources = _sources(files, say)
-        say(f"Reading {FRAMES}/: {_listed([source.name for source in sources])}")
+        say(f"Reading {FRAMES}/: {listed([source.name for source in sources])}")
         taken = {_original(source.path).resolve() for source in sources if source.frames}
         if left_out := [video for video in videos if video.resolve() not in taken]:
             names = ", ".join(map(str, left_out))
@@ -53,7 +53,7 @@ def gather(paths: Sequence[Path], say: Messages) -> list[Source]:
         raise UsageError(
             "No frames/ and no video in this folder. Name the footage: tiretrack detect DJI_0001.MP4"
         )
-    say(f"Reading the videos in this folder: {_listed(videos)}")
+    say(f"Reading the videos in this folder: {listed(videos)}")
     return _sources(videos, say)
 
 
@@ -86,7 +86,3 @@ def _original(folder: Path) -> Path:
     with suppress(TiretrackError):  # Reported when the source is read, and as its failure alone.
         return Manifest.read(folder).footage.path
     return folder
-
-
-def _listed(names: Sequence[object], most: int = 10) -> str:
-    return ", ".join(map(str, names[:most])) + (f" and {len(names) - most} more" if len(names) > most else "")
