@@ -1,0 +1,1 @@
+"""What a field team gets: numbered tires, their tables and map files, the page, and its reviews."""
