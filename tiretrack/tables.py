@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 from tiretrack.errors import TiretrackError
 
-MAX_BYTES = 512 * 2**20
+MAX_BYTES = 256 * 2**20
 TITLE_ROWS = 100
 """How far down the header may be."""
 

@@ -1,9 +1,16 @@
 """COCO JSON labels."""
 
+from pathlib import Path
 from typing import Any
 
+from tiretrack.errors import TiretrackError
 from tiretrack.labels.draft import Box, Draft, around, enclosing, picture_size
 from tiretrack.labels.names import TIRE, class_name
+from tiretrack.tables import parse_json, read_text
+
+
+class NotLabels(TiretrackError):
+    """The JSON is of some other kind."""
 
 
 def coco_id(value: Any) -> str:
@@ -15,7 +22,12 @@ def is_set(flag: Any) -> bool:
     return str(flag).strip().lower() in {"1", "1.0", "true", "yes"}
 
 
-def read_coco(data: dict[str, Any], draft: Draft) -> None:
+def read_coco(path: Path, draft: Draft) -> None:
+    data = parse_json(read_text(path), path)
+    if isinstance(data, list):
+        raise NotLabels(f"{path}: this is a list, as predictions are. Give the labels last.")
+    if not isinstance(data, dict) or "images" not in data:
+        raise NotLabels(f'{path}: not COCO labels, since it lists no "images".')
     categories = {coco_id(one["id"]): str(one.get("name", one["id"])) for one in data.get("categories") or []}
     for key, name in categories.items():
         draft.label(name)
@@ -29,7 +41,7 @@ def read_coco(data: dict[str, Any], draft: Draft) -> None:
         size = picture_size(image.get("width"), image.get("height"))
         clip, frame = pictures[key] = draft.picture(str(image.get("file_name") or key), size)
         clip.clipped = False
-        draft.image_ids[key] = clip.name, frame
+        draft.image_ids[key] = clip.name, frame if clip.kind == "video" else None
 
     for position, annotation in enumerate(data.get("annotations") or [], 1):
         image, category = coco_id(annotation["image_id"]), coco_id(annotation.get("category_id"))
@@ -48,7 +60,7 @@ def read_coco(data: dict[str, Any], draft: Draft) -> None:
         clip, frame = pictures[image]
         clip.add(
             frame,
-            enclosing(_box(annotation, position), rotation),
+            enclosing(coco_box(annotation, position), rotation),
             categories.get(category, TIRE),
             None if track in (None, "", -1) else coco_id(track),
             is_set(annotation.get("iscrowd")),
@@ -56,7 +68,7 @@ def read_coco(data: dict[str, Any], draft: Draft) -> None:
         )
 
 
-def _box(annotation: dict[str, Any], position: int) -> Box:
+def coco_box(annotation: dict[str, Any], position: int) -> Box:
     box, outline = annotation.get("bbox"), annotation.get("segmentation")
     if not box and outline and isinstance(outline, list):
         return around([float(value) for polygon in outline for value in polygon])

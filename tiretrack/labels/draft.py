@@ -8,15 +8,16 @@ from pathlib import Path
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tiretrack.errors import TiretrackError
-from tiretrack.labels.names import class_name, split_frame
+from tiretrack.labels.names import NameIndex, class_name, folded, split_frame
 from tiretrack.labels.types import NO_TRACK, Clip, Labels, Size, Truth
 
-MAX_BOXES = 20_000_000
+MAX_BOXES = 10_000_000
 MAX_FRAMES = 10_000_000
 """The highest frame number, and the most labelled frames in all: 92 hours at 30 frames a second."""
-MAX_PIXELS = 1e6
+MAX_PIXELS = 4e6
 """No corner lies farther than this from the picture's origin."""
 
 Box = Sequence[float]
@@ -56,31 +57,50 @@ class ClipDraft:
         self.draft = draft
         self.name = name
         self.kind = kind
+        self.alias = ""
         self.frames: set[int] | range = set()
         self.size: Size | None = None
         self.open_ended = False
         self.clipped = True
         """Whether boxes are cut to the picture. COCO's are scored as they stand, as pycocotools does."""
         self._rows = array("d")
-        self._tracks: dict[object, int] = {}
+        self._named_tracks: dict[str, int] = {}
 
     def add(
         self, frame: int, box: Box, label: str, track: object = None, crowd: bool = False, area: float = 0
     ) -> None:
-        x1, y1, x2, y2 = box
-        if not abs(x1) + abs(y1) + abs(x2) + abs(y2) < 4 * MAX_PIXELS:
-            raise ValueError(f"{x1:g}, {y1:g}, {x2:g}, {y2:g} is not a box in pixels")
-        self.draft.boxes += 1
+        self._admit(1, sum(map(abs, box)))
+        self._rows.extend((frame, *box, self.draft.label(label), self._track(track), crowd, area))
+
+    def add_many(
+        self, frames: NDArray[np.float64], boxes: NDArray[np.float64], label: str, track: object
+    ) -> None:
+        self._admit(len(frames), abs(boxes).max(initial=0))
+        rest = np.broadcast_to([self.draft.label(label), self._track(track), 0, 0], (len(frames), 4))
+        self._rows.frombytes(np.column_stack([frames, boxes, rest]).tobytes())
+
+    def _admit(self, count: int, reach: float) -> None:
+        if not reach < MAX_PIXELS:
+            raise ValueError("a box has a corner that is no position in pixels")
+        self.draft.boxes += count
         if self.draft.boxes > MAX_BOXES:
-            raise ValueError(f"over the limit of {MAX_BOXES:,} boxes")
-        number = (
-            NO_TRACK if track is None else self._tracks.setdefault(track, _track_number(track, self._tracks))
+            raise ValueError(f"over the limit of {MAX_BOXES:,} boxes. Split the labels")
+
+    def _track(self, track: object) -> int:
+        """A numbered track keeps its number. A named one gets a number that no file's reach."""
+        text = str(track)
+        if text.isdecimal() and len(text) < 10:
+            return int(text)
+        return (
+            NO_TRACK
+            if track is None
+            else self._named_tracks.setdefault(text, 10**9 + len(self._named_tracks))
         )
-        self._rows.extend((frame, x1, y1, x2, y2, self.draft.label(label), number, crowd, area))
 
     def finish(self) -> Clip:
         rows = np.frombuffer(self._rows).reshape(-1, 9)
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
+        self._rows = array("d")
         boxes = np.hstack([np.minimum(rows[:, 1:3], rows[:, 3:5]), np.maximum(rows[:, 1:3], rows[:, 3:5])])
         if self.size and self.clipped:
             boxes = boxes.clip(0, self.size * 2)
@@ -93,13 +113,7 @@ class ClipDraft:
             frames, boxes, labels, tracks, rows[:, 7] > 0, np.where(rows[:, 8] > 0, rows[:, 8], areas)
         )
         labelled = self.frames if isinstance(self.frames, range) else sorted(self.frames)
-        return Clip(self.name, self.kind, labelled, truth[areas > 0], self.size, self.open_ended)
-
-
-def _track_number(track: object, known: dict[object, int]) -> int:
-    """A numbered track keeps its number. Any other gets one that no file's numbers reach."""
-    text = str(track)
-    return int(text) if text.isdecimal() and len(text) < 10 else 10**9 + len(known)
+        return Clip(self.name, self.kind, labelled, truth[areas > 0], self.size, self.open_ended, self.alias)
 
 
 class Draft:
@@ -109,30 +123,43 @@ class Draft:
         self.boxes = 0
         self.counts: Counter[str] = Counter()
         """Things to tell the user, each with how often it happened."""
-        self.image_ids: dict[str, tuple[str, int]] = {}
+        self.image_ids: dict[str, tuple[str, int | None]] = {}
         self.category_ids: dict[str, str] = {}
+        self.folder = ""
+        """Where the file being read lies in a dataset. It keeps namesakes apart."""
+        self._in_other_formats = NameIndex([])
+
+    def start_format(self) -> None:
+        self._in_other_formats = NameIndex(clip.name for clip in self.clips.values())
 
     def label(self, name: str) -> int:
         return self.classes.setdefault(class_name(name), len(self.classes))
 
-    def video(self, name: str) -> ClipDraft:
+    def _clip(self, name: str, kind: Literal["video", "photo"]) -> ClipDraft:
+        name = (self.folder + name).strip("/")
+        if self._in_other_formats.closest(name):
+            self.counts["pictures or videos are labelled again in another format, which was not used"] += 1
+            return ClipDraft(self, name, kind)
+        if (key := folded(name)) not in self.clips:
+            self.clips[key] = ClipDraft(self, name, kind)
+        return self.clips[key]
+
+    def video(self, name: str, alias: str = "") -> ClipDraft:
         """A video that one file labels as a whole."""
-        if name in self.clips:
+        clip = self._clip(name, "video")
+        if clip.frames:
             raise ValueError(f"{name} is labelled twice")
-        return self.clips.setdefault(name, ClipDraft(self, name, "video"))
+        clip.alias = alias
+        return clip
 
     def picture(self, name: str, size: Size | None = None, frame: int | None = None) -> tuple[ClipDraft, int]:
         """Mark one picture as labelled: a photo, an extracted frame, or the given frame of a video."""
         name = name.replace("\\", "/")
-        place = split_frame(name) or (None if frame is None else (name, frame))
-        name, number = place or (name, 0)
-        if name not in self.clips:
-            self.clips[name] = ClipDraft(self, name, "video" if place else "photo")
-        clip = self.clips[name]
+        place = split_frame(name) if frame is None else (name, frame)
+        source, number = place or (name, 0)
+        clip = self._clip(source, "video" if place else "photo")
         if isinstance(clip.frames, range) or number in clip.frames:
-            raise ValueError(
-                f"{f'frame {number} of ' if place else ''}{name or 'the video'} is labelled twice"
-            )
+            raise ValueError(f"{name} is labelled twice")
         clip.frames.add(frame_number(number))
         if size and clip.size not in (None, size):
             # Pictures of several sizes share no frame to be cut to.
@@ -143,7 +170,7 @@ class Draft:
 
     def finish(self, path: Path, format: str) -> Labels:
         if not self.clips:
-            raise TiretrackError(f"{path}: this {format} file labels no picture.")
+            raise TiretrackError(f"{path}: these {format} labels name no picture.")
         if sum(len(clip.frames) for clip in self.clips.values()) > MAX_FRAMES + 1:
             raise TiretrackError(
                 f"{path}: over the limit of {MAX_FRAMES:,} labelled frames. Split the labels."

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from tiretrack.boxes import Boxes, as_boxes, clip, sizes
 from tiretrack.errors import TiretrackError
-from tiretrack.labels.names import NameIndex, is_unnamed
+from tiretrack.labels.names import NameIndex, is_unnamed, parts, shared_parts, suffix
+from tiretrack.media.inputs import PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
 Size = tuple[int, int]
 """Width and height."""
@@ -79,6 +80,8 @@ class Clip:
     size: Size | None = None
     open_ended: bool = False
     """The labels cover the whole video but do not give its length, so `frames` may stop early."""
+    alias: str = ""
+    """Another name that the file gives the footage, tried when `name` pairs with nothing."""
     video: Path | None = None
     images: Mapping[int, Path] = field(default_factory=dict)
 
@@ -113,8 +116,8 @@ class Labels:
     clips: tuple[Clip, ...]
     notes: tuple[str, ...] = ()
     """What the user should know about how the file was read."""
-    image_ids: Mapping[str, tuple[str, int]] = field(default_factory=dict)
-    """The clip's name and the frame for each COCO image id, by which results files refer to them."""
+    image_ids: Mapping[str, tuple[str, int | None]] = field(default_factory=dict)
+    """For each COCO image id, by which results refer to it: the clip's name, and its frame if a video."""
     category_ids: Mapping[str, str] = field(default_factory=dict)
 
     def frames(self, every: Sequence[int] = ()) -> Iterator[LabelledFrame]:
@@ -123,25 +126,33 @@ class Labels:
             yield from (one.at(n) for n in one.frames if not every or any(n % step == 0 for step in every))
 
     @cached_property
-    def _index(self) -> NameIndex:
-        return NameIndex(one.name for one in self.clips)
+    def _indexes(self) -> tuple[NameIndex, NameIndex]:
+        return NameIndex(one.name for one in self.clips), NameIndex(one.alias for one in self.clips)
 
-    def clip_for(self, source: str) -> Clip | None:
-        """The labels of a video or photo, paired by stem and, among namesakes, by folder."""
-        fits = [self.clips[position] for position in self._index.closest(source)]
-        if len(fits) > 1:
-            raise TiretrackError(
-                f"{source} fits two names in {self.path}: {fits[0].name} and {fits[1].name}. "
-                "Give the labels of one of them, or name the footage with its folder."
-            )
-        if (
-            not fits
-            and len(self.clips) == 1
-            and self.clips[0].kind == "video"
-            and is_unnamed(self.clips[0].name)
-        ):
-            return self.clips[0]
-        return fits[0] if fits else None
+    def clip_for(self, source: str, path: str = "") -> Clip | None:
+        """The labels of a video or photo, by its stem. Folders, then its `path`, tell namesakes apart."""
+        kinds = {"photo": PHOTO_SUFFIXES, "video": VIDEO_SUFFIXES}
+        kind = next((name for name, suffixes in kinds.items() if suffix(source) in suffixes), None)
+        ours = parts(source)
+        for index in self._indexes:
+            fits = index.closest(source, lambda position: kind in (None, self.clips[position].kind))
+            if len(fits) > 1 and path:
+                fits = [position for position in index.closest(path) if position in fits] or fits
+            if len(fits) > 1:
+                raise TiretrackError(
+                    f"{source} fits two names in {self.path}: "
+                    f"{index.names[fits[0]]} and {index.names[fits[1]]}. "
+                    "Give the labels of one of them, or name the footage with its folder."
+                )
+            # card1/DJI_0001 is not card2/DJI_0001.
+            if fits and shared_parts(ours, theirs := parts(index.names[fits[0]])) == min(
+                len(ours), len(theirs)
+            ):
+                return self.clips[fits[0]]
+        only = self.clips[0]
+        if len(self.clips) == 1 and only.kind == "video" and kind != "photo":
+            return only if is_unnamed(only.name) or is_unnamed(source) else None
+        return None
 
     def summary(self) -> dict[str, Any]:
         boxes = np.zeros(len(self.classes), np.int64)

@@ -6,9 +6,10 @@ from pathlib import Path
 from typing import Any
 
 from tiretrack.boxes import Detections
-from tiretrack.labels.names import IMAGE_SUFFIXES, class_name, frame_name, split_frame, stem, suffix
+from tiretrack.labels.names import class_name, frame_name, split_frame, stem, suffix
 from tiretrack.labels.reading import blaming
 from tiretrack.labels.types import NO_TRACK, LabelledFrame
+from tiretrack.media.inputs import PHOTO_SUFFIXES
 from tiretrack.tables import parse_json, read_text
 
 NamedFrames = Iterable[tuple[str, LabelledFrame]]
@@ -83,7 +84,7 @@ def coco_results_text(rows: Iterable[tuple[str, int, Detections]], classes: Sequ
     """Detections by source and frame. With no label file to take ids from, an image's id is its name."""
     results = [
         {
-            "image_id": stem(source) if suffix(source) in IMAGE_SUFFIXES else frame_name(source, frame, ""),
+            "image_id": stem(source) if suffix(source) in PHOTO_SUFFIXES else frame_name(source, frame, ""),
             "category_id": int(label) + 1,
             "category_name": classes[label],
             "bbox": _xywh(box),

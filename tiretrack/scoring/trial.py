@@ -1,0 +1,158 @@
+"""One predictions file and its labels, cut down to the frames and classes on which it is judged."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from tiretrack.errors import TiretrackError
+from tiretrack.labels.names import TIRE, class_name
+from tiretrack.labels.types import Clip, Labels, Truth
+from tiretrack.scoring.coverage import Source, pair, sources_in_record, sources_in_rows
+from tiretrack.scoring.metrics import Found
+from tiretrack.scoring.predictions import Predictions
+from tiretrack.scoring.record import Record, record_path
+
+Side = TypeVar("Side", Truth, Found)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """The judged pictures are numbered by clip and then by frame. `truth` and `found` go by those numbers."""
+
+    clips: list[Clip]
+    clip_of: NDArray[np.int64]
+    frame_of: NDArray[np.int64]
+    classes: tuple[str, ...]
+    truth: Truth
+    found: Found
+    record: Record | None
+    """Only if it fits the rows."""
+    left_out: tuple[str, ...]
+    notes: tuple[str, ...]
+
+
+def listed(names: Sequence[str], most: int = 5) -> str:
+    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
+
+
+def natural(name: str) -> list[str]:
+    """A sort key under which take2 comes before take10."""
+    return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]
+
+
+def prepare(
+    predictions: Predictions,
+    record: Record | None,
+    labels: Labels,
+    every: Sequence[int],
+    classes: Sequence[str],
+) -> Trial:
+    sources, record, notes = _sources(predictions, record, every)
+    paired, unlabelled = pair(sources, labels, predictions)
+    judged_classes = _classes(predictions, record, labels, classes)
+
+    clips, frames, truths, founds, left_out = [], [], [], [], []
+    pictures = outside = 0
+    for clip in sorted(labels.clips, key=lambda clip: natural(clip.name)):
+        source = paired.get(clip.name, Source(clip.name))
+        found = predictions.found[source.rows]
+        judged = _frames(clip, sorted(source.frames) if record else None, found.frames, every)
+        if not len(judged):
+            left_out.append(clip.name)
+            continue
+        truths.append(_renumbered(clip.truth, judged, pictures))
+        founds.append(_renumbered(found, judged, pictures))
+        outside += len(found) - len(founds[-1])
+        clips.append(clip)
+        frames.append(judged)
+        pictures += len(judged)
+    if not clips:
+        example = next((one for one in labels.clips if one.name in paired), labels.clips[0])
+        raise TiretrackError(
+            f"{predictions.path}: no examined frame is labelled. {labels.path} has frames such as "
+            f"{example.frames[-1]} of {example.name}. Run detect with an --every that meets them."
+        )
+
+    if unlabelled:
+        notes.append(f"not judged, having no labels: {listed(unlabelled)}.")
+    if left_out:
+        notes.append(f"labelled but not examined, so left out: {listed(left_out)}.")
+    if outside:
+        notes.append(f"{outside:,} of its rows are on frames that are not labelled or not judged.")
+    step = int(np.gcd.reduce(predictions.found.frames, initial=0))
+    if not record and not every and step > 1 and any((judged % step).any() for judged in frames):
+        notes.append(
+            f"its rows are all on multiples of {step}. If only those were examined, add --every {step}."
+        )
+    return Trial(
+        clips,
+        np.repeat(np.arange(len(clips)), [len(judged) for judged in frames]),
+        np.concatenate(frames),
+        judged_classes,
+        _of_classes(Truth.joined(truths), labels.classes, judged_classes),
+        _of_classes(Found.joined(founds), predictions.classes, judged_classes),
+        record,
+        tuple(left_out),
+        tuple(notes),
+    )
+
+
+def _sources(
+    predictions: Predictions, record: Record | None, every: Sequence[int]
+) -> tuple[list[Source], Record | None, list[str]]:
+    """The footage that the file speaks for, its record if that fits, and what to tell the user."""
+    why = f"no record ({record_path(predictions.path).name}) says which frames were examined"
+    if record:
+        sources = sources_in_record(predictions, record)
+        if isinstance(sources, list):
+            rows, written = len(predictions.found), sum(one.detections or 0 for one in record.sources)
+            notes = [] if written in (0, rows) else [f"it has {rows:,} rows, where detect wrote {written:,}."]
+            return sources, record, notes
+        why = f"the record {record.path.name} does not fit the rows ({sources})"
+    among = f" that is a multiple of {' or '.join(map(str, every))}" if every else ""
+    return sources_in_rows(predictions), None, [f"{why}, so every labelled frame{among} is judged."]
+
+
+def _classes(
+    predictions: Predictions, record: Record | None, labels: Labels, asked: Sequence[str]
+) -> tuple[str, ...]:
+    """The classes that the model knows and the labels have. Without a record, its rows show what it knows."""
+    known = [class_name(name) for name in asked] or (record.classes if record else predictions.classes)
+    if not known:
+        known = [TIRE] if TIRE in labels.classes else labels.classes
+    shared = tuple(name for name in labels.classes or known if name in known)
+    if known and not shared:
+        raise TiretrackError(
+            f"{predictions.path}: none of its classes ({listed(known)}) is in {labels.path} "
+            f"({listed(labels.classes, 12)}). Rename the class on one side."
+        )
+    return shared
+
+
+def _frames(
+    clip: Clip, examined: list[int] | None, predicted: NDArray[np.int64], every: Sequence[int]
+) -> NDArray[np.int64]:
+    if examined is not None:
+        frames = np.array([frame for frame in examined if clip.covers(frame)], np.int64)
+    elif clip.open_ended:
+        frames = np.arange(clip.frames[0], max(clip.frames[-1], predicted.max(initial=0)) + 1)
+    else:
+        frames = np.fromiter(clip.frames, np.int64, len(clip.frames))
+    return frames[np.any([frames % step == 0 for step in every], axis=0)] if every else frames
+
+
+def _renumbered(boxes: Side, judged: NDArray[np.int64], first: int) -> Side:
+    """The boxes on the judged frames, in order, by the numbers of those pictures."""
+    positions = np.searchsorted(judged, boxes.frames)
+    rows = np.flatnonzero(judged.take(positions, mode="clip") == boxes.frames)
+    return replace(boxes, frames=first + positions)[rows[np.argsort(positions[rows], kind="stable")]]
+
+
+def _of_classes(boxes: Side, names: Sequence[str], judged: tuple[str, ...]) -> Side:
+    numbers = {name: number for number, name in enumerate(judged)}
+    labels = np.array([numbers.get(name, -1) for name in names], np.int64)[boxes.labels]
+    return replace(boxes, labels=labels)[labels >= 0]
