@@ -19,6 +19,8 @@ from tiretrack.tires import Tire
 from tiretrack.tracking.sketch import sketch
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+MARGIN_M = 14
+"""The photos are mirrored this far outward, before anything is pasted."""
 CM_PER_PX = 2.13
 """Of the Bogota photos from 40 m, which are these:"""
 PHOTOS = [0, 1, 2, 6, 7, 8, 10, 12, 13, 14, 15, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
@@ -29,7 +31,8 @@ def ground(rng: Generator, data: Path = DATA) -> Ground:
     numbers = rng.choice(PHOTOS, 2, replace=False)
     image = np.vstack([read_photo(data / f"backgrounds/bogota/bogota_{n:02}.jpg") for n in numbers])
     metre = 100 / CM_PER_PX
-    cells = rng.permutation([(x, y) for x in range(10, 80, 8) for y in range(12, 90, 8)])
+    image = cv2.copyMakeBorder(image, *[round(MARGIN_M * metre)] * 4, cv2.BORDER_REFLECT)
+    cells = rng.permutation([(x, y) for x in range(10, 80, 8) for y in range(12, 90, 8)]) + MARGIN_M
     boxes, roofs = [], []
     for number, cell in enumerate(cells[:50]):
         centre = (cell + rng.uniform(-1.5, 1.5, 2)) * metre
@@ -55,7 +58,7 @@ def survey_flight(seed: int, camera: Camera, lines: int = 3, data: Path = DATA) 
         21 * (line - (lines - 1) / 2) + 30j * end * (-1) ** line for line in range(lines) for end in (1, -1)
     ]
     plan = Plan(
-        [(point.real, point.imag) for point in 42.5 + 48j + turn * np.array(ends)],
+        [(point.real, point.imag) for point in 42.5 + 48j + (1 + 1j) * MARGIN_M + turn * np.array(ends)],
         height_m=rng.uniform(24, 28),
         speed_m_s=rng.uniform(4.5, 7),
         gps_drift_m=rng.uniform(1, 2),
@@ -65,7 +68,7 @@ def survey_flight(seed: int, camera: Camera, lines: int = 3, data: Path = DATA) 
 
 
 def simulate(truth: Boxes, camera: Camera, rng: Generator, missed: float = 0.15) -> Detections:
-    """The true boxes with jitter and misses, two weak false alarms a frame, and a strong one in every third."""
+    """The true boxes with jitter and misses, two weak false alarms a frame and a strong one in three."""
     boxes = truth[rng.random(len(truth)) >= missed]
     boxes = boxes + rng.normal(0, 0.05, boxes.shape) * np.tile(sizes(boxes), 2)
     false_scores = np.concatenate(

@@ -12,7 +12,7 @@ _HOMES = {
     "detect": "tiretrack.pipeline",
     "score": "tiretrack.scoring.score",
     "train": "tiretrack.training.train",
-    "localize": "tiretrack.models.localize",
+    "localize": "tiretrack.localizing",
     "synth": "tiretrack.synth.dataset",
     "report": "tiretrack.pipeline",
     "info": "tiretrack.info",

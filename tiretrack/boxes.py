@@ -49,6 +49,12 @@ def iou(a: Boxes, b: Boxes) -> NDArray[np.float32]:
     return np.asarray(shared / np.maximum(areas(a)[:, None] + areas(b)[None] - shared, 1e-9))
 
 
+def paired_iou(a: Boxes, b: Boxes) -> NDArray[np.float32]:
+    """Intersection over union of each box of `a` with the box in the same row of `b`."""
+    shared = (np.minimum(a[:, 2:], b[:, 2:]) - np.maximum(a[:, :2], b[:, :2])).clip(0).prod(axis=1)
+    return np.asarray(shared / np.maximum(areas(a) + areas(b) - shared, 1e-9))
+
+
 @dataclass(frozen=True)
 class Detections:
     """What a model found in one picture. `labels` index the model's classes, from 0."""

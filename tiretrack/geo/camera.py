@@ -82,8 +82,12 @@ def gps(telemetry: Telemetry, site: Site, times: Times) -> Metres:
     """Where the camera was at each time, or NaN."""
     at = np.nan_to_num(np.array(times, np.float64))
     rows = np.searchsorted(telemetry.time_s, at)
-    near = np.unique(np.clip([rows - 1, rows], 0, len(telemetry.time_s) - 1))
-    return _at(telemetry.time_s[near], site.metres(telemetry.latitude[near], telemetry.longitude[near]), at)
+    near = np.unique(np.clip([rows - 2, rows - 1, rows, rows + 1], 0, len(telemetry.time_s) - 1))
+    logged = telemetry.time_s[near]
+    places = _at(logged, site.metres(telemetry.latitude[near], telemetry.longitude[near]), at)
+    # The drone does not stop where its log does.
+    step = np.diff(logged).min(initial=_STALE_S) + 0.1
+    return np.where((at > logged[0] - step) & (at < logged[-1] + step), places, np.nan)
 
 
 def focal_length(fov_deg: ArrayLike) -> Column:

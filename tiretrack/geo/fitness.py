@@ -27,7 +27,7 @@ def unfit_notes(span_m: Column, tilt_deg: Column, width: int) -> tuple[str, ...]
         usual = np.median(tire_px[small])
         notes.append(
             f"{_part(small.mean())}cannot be surveyed: it is too high, so a tire spans about {usual:.0f} px "
-            f"and needs {LEAST_TIRE_PX}. Tires there will be missed; fly lower or record at a higher resolution"
+            f"and needs {LEAST_TIRE_PX}. Tires there will be missed; fly lower or record more pixels"
         )
     return tuple(notes)
 

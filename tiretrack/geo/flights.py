@@ -50,7 +50,7 @@ def _position_notes(scan: Scan, rows: range, stations: Stations, poses: Poses) -
         notes.append(f"no positions for {(~placed & ~fixed).mean():.0%} of it: the GPS has no fix there")
     if (~placed & fixed & np.isnan(stations.span_m[rows]) & stations.level[rows]).any():
         notes.append(
-            "positions are missing: there is no height, and too little motion to fit the scale; give --altitude"
+            "no positions: there is no height, and too little motion to fit the scale; give --altitude"
         )
     if (placed & ~poses.facing[rows]).mean() >= _MOST:
         notes.append(

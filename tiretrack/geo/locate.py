@@ -57,7 +57,8 @@ def locate(views: Mapping[int, tuple[complex, float]], stations: Stations, poses
     # a roof from one on the ground.
     weights = doubt**-2 / (doubt**-2).sum()
     mean_centre, mean_ray = weights @ centre, weights @ rays
-    evidence = weights * min(len(shots), 4) / (0.5**2 + (0.02 * abs(rays)) ** 2)
+    view_m = 0.2 if len(set(poses.block[shots])) == 1 else 1.5
+    evidence = weights * min(len(shots), 4) / (view_m**2 + (0.02 * abs(rays)) ** 2)
     certainty = evidence @ abs(rays - mean_ray) ** 2 + _HEIGHT_DOUBT**-2
     pull = evidence @ ((rays - mean_ray).conj() * (mean_centre - centre)).real + _HEIGHT_DOUBT**-2
     depth = float(np.clip(pull / certainty, 0.3, 2))

@@ -108,7 +108,7 @@ def _place(poses: Poses, stations: Stations, rows: NDArray[np.int64], links: lis
 
 
 def _fit_doubt(gps: Metres, chained: Metres, step_m: float) -> float:
-    """How far out a heading fitted to this track may be. Much of a GPS's error is the same for nearby fixes."""
+    """How far out a heading fitted to this track may be. Nearby fixes share much of their error."""
     spread = float(np.std(gps))
     if np.std(chained) < 0.02 or spread < max(step_m / 2, 0.5):
         return np.inf

@@ -2,15 +2,18 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
+from tiretrack.geo.camera import focal_length
 from tiretrack.geo.poses import Poses, lay_out
 from tiretrack.geo.stations import Link, Stations
 from tiretrack.tracking.merging import Merger
-from tiretrack.tracking.motion import Motion, similarity_matrix
+from tiretrack.tracking.motion import Motion
 from tiretrack.tracking.pairing import align
 from tiretrack.tracking.register import register
+from tiretrack.tracking.sketch import Corners
 from tiretrack.tracking.tracks import Shot
 
 _STRIDE = 0.12
@@ -33,15 +36,17 @@ def join_passes(shots: Sequence[Shot], stations: Stations, merger: Merger) -> Po
     links = [stations.link(index - 1, index, shot.motion) for index, shot in enumerate(shots) if shot.motion]
 
     def registered(first: int, second: int) -> bool:
-        motion = register(shots[first].corners(), shots[second].corners())
-        if motion is None or not stations.allows(first, second, motion):
+        level = register(*(_levelled_corners(shots, stations, shot) for shot in (first, second)))
+        if level is None or not stations.allows(first, second, level):
             return False
+        motion = level.tilted(stations.levelling(first), stations.levelling(second))
         merger.compare(first, second, motion)
         links.append(stations.link(first, second, motion))
         return True
 
     for first, second in _bridges(shots):
-        registered(first, second)
+        if stations.level[first] and stations.level[second]:
+            registered(first, second)
     poses, known = lay_out(stations, links), len(links)
     unmatched = [both for both in _revisits(shots, stations, poses, links[:]) if not registered(*both)]
     if len(links) > known:
@@ -50,6 +55,12 @@ def join_passes(shots: Sequence[Shot], stations: Stations, merger: Merger) -> Po
         if motion := _by_pattern(shots, stations, poses, first, second):
             merger.vote(first, second, motion, _BY_PATTERN)
     return poses
+
+
+def _levelled_corners(shots: Sequence[Shot], stations: Stations, shot: int) -> Corners:
+    """A tilted camera sees the same ground very differently on its way back."""
+    corners = shots[shot].corners()
+    return replace(corners, points=stations.levelled(shot, corners.points))
 
 
 def _bridges(shots: Sequence[Shot]) -> Iterator[tuple[int, int]]:
@@ -65,7 +76,10 @@ def _revisits(
     """For shots spread along the flight, the nearest earlier shot of each of the nearest passes."""
     fixed = poses.placed | np.isfinite(stations.gps)
     realm = np.where(fixed, -1, poses.block)
-    centre = np.where(fixed & ~poses.placed, stations.gps, poses.centre)
+    ahead = -1j * focal_length(stations.fov_deg) * np.tan(np.radians(stations.tilt_deg * stations.level))
+    centre = np.where(
+        fixed & ~(poses.placed & poses.facing), stations.gps, poses.centre + poses.frame * ahead
+    )
     span = np.where(fixed & ~poses.placed, _UNKNOWN_SPAN_M, abs(poses.frame))
     reach = span * [max(shot.aspect, 1) for shot in shots]
     cell_side = np.where(fixed, np.quantile(reach[fixed], 0.9) if fixed.any() else 1, 1.5)
@@ -73,7 +87,7 @@ def _revisits(
     cells: dict[tuple[int, complex], deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
     keys: list[int] = []
     for index, shot in enumerate(shots):
-        if keys and not _is_key(shots, poses, keys[-1], index):
+        if not stations.level[index] or (keys and not _is_key(shots, poses, keys[-1], index)):
             continue
         cell = complex(np.round(centre[index] / cell_side[index]))
         around = (cells.get((realm[index], cell + x + 1j * y), ()) for x in (-1, 0, 1) for y in (-1, 0, 1))
@@ -117,7 +131,7 @@ def _by_pattern(
     one_block = poses.block[first] == poses.block[second]
     if not ((poses.placed[both] & poses.facing[both]).all() or (one_block and not poses.placed[both].any())):
         return None
-    to_ground = [similarity_matrix(poses.frame[i], poses.centre[i]) @ stations.levelling(i) for i in both]
-    guess = Motion(np.linalg.solve(to_ground[1], to_ground[0]))
-    doubt = 0.025 if one_block else np.hypot(*poses.centre_doubt_m[both]) / abs(poses.frame[second])
+    (ours, theirs), shift = poses.frame[both], poses.centre[first] - poses.centre[second]
+    guess = Motion.similar(ours / theirs, shift / theirs).tilted(*map(stations.levelling, both))
+    doubt = 0.025 if one_block else np.hypot(*poses.centre_doubt_m[both]) / abs(theirs)
     return align(shots[first].marks, shots[second].marks, guess, float(doubt), shots[second].aspect)

@@ -7,9 +7,10 @@ from itertools import groupby
 from typing import Self
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from tiretrack.geo.camera import Optics, focal_length, gps, levelling, readings
+from tiretrack.geo.camera import Optics, Times, focal_length, gps, levelling, readings
 from tiretrack.geo.earth import Metres, Site
 from tiretrack.geo.fitness import HORIZON_DEG
 from tiretrack.geo.tilt import tilts
@@ -46,7 +47,9 @@ class Stations:
             camera = readings(telemetry, optics, times, scan.footage.height / scan.footage.width)
             parts.append(
                 cls(
-                    gps(telemetry, site, times) if telemetry else np.full(len(times), np.nan, complex),
+                    _tamed(gps(telemetry, site, times), times)
+                    if telemetry
+                    else np.full(len(times), np.nan, complex),
                     np.full(len(times), telemetry.resolution_m if telemetry else 0.0),
                     camera.span_m,
                     camera.heading,
@@ -107,3 +110,18 @@ class Link:
     start: complex
     end: complex
     turn: complex
+
+
+def _tamed(fixes: Metres, times: Times) -> Metres:
+    """Without the fixes that are further from their neighbours than a drone can fly."""
+    known = np.flatnonzero(np.isfinite(fixes))
+    if len(known) < 3:
+        return fixes
+    around, when = (
+        sliding_window_view(np.pad(column[known], 2, mode="reflect"), 5)
+        for column in (fixes, np.array(times, np.float64))
+    )
+    usual = np.median(around.real, axis=1) + 1j * np.median(around.imag, axis=1)
+    wild = abs(fixes[known] - usual) > 20 + 15 * np.ptp(when, axis=1)
+    fixes[known[wild]] = np.nan
+    return fixes

@@ -79,8 +79,7 @@ def _tires(
     least: float,
 ) -> Iterator[Tire]:
     for track in objects:
-        scores = [float(shots[shot].look.detections.scores[row]) for shot, row in track.views.items()]
-        score = judge(scores, len(track.misses))
+        score = judge(track, shots)
         if score < least:
             continue
         views = {shot: _view(shots[shot], row) for shot, row in track.views.items()}

@@ -9,11 +9,11 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from tiretrack.boxes import Image
+from tiretrack.boxes import Boxes, Image, as_boxes, intersections
 from tiretrack.media.video import Video
 from tiretrack.media.writer import tag_colours, to_yuv
 
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FONT, _WEIGHT = cv2.FONT_HERSHEY_SIMPLEX, 2
 _SUBPIXEL_BITS = 4
 
 
@@ -31,16 +31,33 @@ class Canvas:
 
     def __init__(self, width: int, height: int, zoom: float) -> None:
         self._width, self._height, self._zoom = width, height, zoom
-        self._unit = max(min(width, height) / 1080, 0.5)
+        self._unit = max(min(width, height) / 1080, 0.6)
 
-    def box(self, box: Sequence[float], label: str) -> None:
-        line = max(2, round(3 * self._unit))
-        x1, y1, x2, y2 = np.multiply(box, self._zoom) + np.multiply([-1, -1, 1, 1], line)
-        self._rectangle((x1, y1, x2, y2), _YELLOW, line)
-        self._tag(label, x1 - line / 2, y1, 0.7, _BLACK, _YELLOW)
+    def boxes(self, boxes: Boxes, labels: Sequence[str]) -> None:
+        """A label goes above its box, or inside it where it would hide a neighbour, as in a pile."""
+        line, size = max(1, round(2 * self._unit)), 0.7 * self._unit
+        boxes = as_boxes(boxes * self._zoom + np.multiply([-1, -1, 1, 1], line / 2))
+        tags = as_boxes(
+            [self._tag_at(text, box[0], box[1], size) for text, box in zip(labels, boxes, strict=True)]
+        )
+        hides = intersections(tags, boxes)
+        np.fill_diagonal(hides, 0)
+        for box, tag, label, crowded in zip(
+            boxes.tolist(), tags.tolist(), labels, hides.any(axis=1), strict=True
+        ):
+            self._rectangle(box, _YELLOW, max(1, line // 2) if crowded else line)
+            if crowded:
+                self._text(
+                    label, box, min(size, max(0.3, 0.8 * (box[2] - box[0]) / _extent(label, 1)[0])), _YELLOW
+                )
+            else:
+                self._rectangle(tag, _YELLOW)
+                self._text(label, tag, size, _BLACK)
 
     def caption(self, text: str) -> None:
-        self._tag(text, 0, 0, 1.3, _YELLOW, _BLACK)
+        tag = self._tag_at(text, 0, 0, size := 1.3 * self._unit)
+        self._rectangle(tag, _BLACK)
+        self._text(text, tag, size, _YELLOW)
 
     def _layers(self, colour: _Colour) -> list[tuple[Image, float, Sequence[int]]]:
         """Each array to draw on, with its scale and its share of the colour."""
@@ -52,18 +69,23 @@ class Canvas:
             thickness = cv2.FILLED if line is None else max(1, round(line * scale))
             cv2.rectangle(array, (x1, y1), (x2, y2), value, thickness, cv2.LINE_AA, _SUBPIXEL_BITS)
 
-    def _tag(self, text: str, left: float, bottom: float, size: float, ink: _Colour, paper: _Colour) -> None:
-        """Text on a patch above a point, moved as far as needed to stay in the picture."""
-        size *= self._unit
-        weight, margin = max(1, round(2.5 * size)), 7 * size
-        width, height = np.add(cv2.getTextSize(text, _FONT, size, weight)[0], 2 * margin)
+    def _tag_at(self, text: str, left: float, bottom: float, size: float) -> list[float]:
+        """A patch for the text above a point, moved as far as needed to stay in the picture."""
+        width, height = np.add(_extent(text, size), 12 * size)
         left, bottom = max(0, min(left, self._width - width)), max(height, min(bottom, self._height))
-        self._rectangle((left, bottom - height, left + width, bottom), paper)
-        for array, scale, value in self._layers(ink):
-            origin = round((left + margin) * scale), round((bottom - margin) * scale)
-            cv2.putText(
-                array, text, origin, _FONT, size * scale, value, max(1, round(weight * scale)), cv2.LINE_AA
-            )
+        return [left, bottom - height, left + width, bottom]
+
+    def _text(self, text: str, box: Sequence[float], size: float, colour: _Colour) -> None:
+        """In the middle of the box."""
+        width, height = _extent(text, size)
+        x, y = (box[0] + box[2] - width) / 2, (box[1] + box[3] + 0.8 * height) / 2
+        for array, scale, value in self._layers(colour):
+            origin = round(x * scale), round(y * scale)
+            cv2.putText(array, text, origin, _FONT, size * scale, value, _WEIGHT, cv2.LINE_AA)
+
+
+def _extent(text: str, size: float) -> Sequence[int]:
+    return cv2.getTextSize(text, _FONT, size, _WEIGHT)[0]
 
 
 class PhotoCanvas(Canvas):

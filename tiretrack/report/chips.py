@@ -14,7 +14,7 @@ MARK = (255, 214, 0)
 
 
 def chips(image: Image, detections: Detections, threshold: float) -> dict[int, bytes]:
-    """For each likely detection, by row, one JPEG: a close-up on the left and the surroundings on the right."""
+    """For each likely detection, by row, one JPEG with a close-up beside the surroundings."""
     rows = np.flatnonzero(detections.scores >= min(LOWEST_SCORE, threshold * CANDIDATE_SHARE))
     return {int(row): _chip(image, detections.boxes[row]) for row in rows}
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tiretrack.progress import listed
 from tiretrack.report.anchors import TireIndex
 from tiretrack.report.numbers import number_tires
 from tiretrack.report.reviews import KEPT, applied_decisions, write_views
@@ -116,15 +117,13 @@ def _match(decisions: list["Decision"], index: TireIndex) -> tuple[dict[int, "De
 def _review_notes(entries: list[Entry], unmatched: list["Decision"]) -> Iterator[str]:
     counts = Counter(entry.status for entry in entries)
     if counts["unreviewed"] < len(entries):
+        tally = ", ".join(f"{counts[status]} {status}" for status in (*KEPT, "rejected"))
         recovered = sum(entry.listed and entry.candidate for entry in entries)
-        yield (
-            f"Review: {counts['confirmed']} confirmed, {counts['collected']} collected, {counts['rejected']} rejected"
-            + (f"; {recovered} added from under the threshold." if recovered else ".")
-        )
+        yield f"Review: {tally}" + (f"; {recovered} added from under the threshold." if recovered else ".")
     if unmatched:
-        places = "; ".join(f"{item.source or item.digest}, frame {item.frame}" for item in unmatched[:5])
+        places = [f"{item.source or item.digest} frame {item.frame}" for item in unmatched]
         count = "1 decision matches" if len(unmatched) == 1 else f"{len(unmatched)} decisions match"
         yield (
-            f"Review: {count} no tire in these results ({places}{'; and more' if len(unmatched) > 5 else ''}). "
+            f"Review: {count} no tire in these results ({listed(places)}). "
             "Other footage, another model or another --every would cause that."
         )

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from tiretrack.boxes import as_boxes
 from tiretrack.media.drawing import Canvas, PhotoCanvas, video_canvases
 from tiretrack.media.inputs import ANNOTATED
 from tiretrack.media.photo import read_photo, write_photo
@@ -51,9 +52,9 @@ def annotate(drawing: Drawing, progress: Progress) -> None:
     seen: set[int] = set()
 
     def draw(canvas: Canvas, frame: int) -> None:
-        for index, box in carrier.at(frame):
-            seen.add(index)
-            canvas.box(box, str(numbers[index]))
+        shown = dict(carrier.at(frame))
+        seen.update(shown)
+        canvas.boxes(as_boxes(list(shown.values())), [str(numbers[index]) for index in shown])
         canvas.caption(f"Tires: {len(seen)}")
 
     if footage.kind == "photo":

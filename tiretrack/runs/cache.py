@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,10 @@ class Saved:
     notes: tuple[str, ...]
     finished: bool
 
+    @property
+    def next_frame(self) -> int:
+        return self.looks[-1].frame + 1 if self.looks else 0
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -31,65 +36,70 @@ class Entry:
     folder: Path
 
     def append(self, start: int, looks: Sequence[Look], notes: Sequence[str], finished: bool) -> None:
-        arrays: dict[str, NDArray[Any]] = {}
-        for look in looks:
-            arrays |= {f"{look.frame}/found/{name}": column for name, column in vars(look.detections).items()}
-            arrays |= {f"{look.frame}/sketch/{name}": array for name, array in look.sketch.items()}
-            arrays |= {
-                f"{look.frame}/chip/{row}": np.frombuffer(jpg, np.uint8) for row, jpg in look.chips.items()
-            }
-        listing = [(look.frame, look.time_s, list(look.sketch), [*map(int, look.chips)]) for look in looks]
-        header = json.dumps({"looks": sorted(listing), "notes": notes, "finished": finished})
-        arrays = {name: np.require(array, requirements="C") for name, array in arrays.items()}
+        arrays = {f"{look.frame}/{name}": array for look in looks for name, array in _arrays(look)}
+        listing = sorted((look.frame, look.time_s, list(look.sketch)) for look in looks)
+        header = json.dumps({"looks": listing, "notes": notes, "finished": finished})
         write_bytes(self._file(start), safetensors.numpy.save(arrays, {"header": header}))
 
     def read(self) -> Saved:
         """As much as is there. Sketches and chips stay on disk until they are asked for."""
-        looks: list[Look] = []
-        notes: list[str] = []
-        finished = False
+        saved = Saved([], (), finished=False)
         with suppress(OSError, SafetensorError, ValueError, LookupError):  # The rest is simply made again.
-            while not finished:
-                path = self._file(looks[-1].frame + 1 if looks else 0)
+            while not saved.finished:
+                path = self._file(saved.next_frame)
                 with safe_open(path, "np") as file:
                     header = json.loads(file.metadata()["header"])
-                    looks += [_look(file, path, *listed) for listed in header["looks"]]
-                notes += header["notes"]
-                finished = header["finished"]
-        return Saved(looks, tuple(dict.fromkeys(notes)), finished)
+                    saved.looks.extend([_look(file, path, *listed) for listed in header["looks"]])
+                saved = Saved(
+                    saved.looks, (*dict.fromkeys([*saved.notes, *header["notes"]]),), header["finished"]
+                )
+        return saved
 
     def _file(self, start: int) -> Path:
         return self.folder / f"{start:07d}.safetensors"
 
 
-def _look(
-    file: Any, path: Path, frame: int, time_s: float | None, sketch: list[str], chips: list[int]
-) -> Look:
-    found = Detections(*(file.get_tensor(f"{frame}/found/{name}") for name in ("boxes", "scores", "labels")))
-    return Look(
-        frame, time_s, found, _OnDisk(path, f"{frame}/sketch", sketch), _Chips(path, f"{frame}/chip", chips)
-    )
+def _arrays(look: Look) -> Iterator[tuple[str, NDArray[Any]]]:
+    named = {**vars(look.detections), **{f"sketch/{name}": array for name, array in look.sketch.items()}}
+    yield from ((name, np.require(array, requirements="C")) for name, array in named.items())
+    yield "chips", np.frombuffer(b"".join(look.chips.values()), np.uint8)
+    yield "chip_rows", np.array(list(look.chips), np.int64)
+    yield "chip_bounds", np.cumsum([0, *map(len, look.chips.values())])
+
+
+def _look(file: Any, path: Path, frame: int, time_s: float | None, sketch: list[str]) -> Look:
+    names = "boxes", "scores", "labels", "chip_rows", "chip_bounds"
+    *columns, rows, bounds = (file.get_tensor(f"{frame}/{name}") for name in names)
+    chips = _Chips(path, frame, dict(zip(rows.tolist(), pairwise(bounds.tolist()), strict=True)))
+    return Look(frame, time_s, Detections(*columns), _Sketch(path, frame, dict.fromkeys(sketch)), chips)
 
 
 @dataclass(frozen=True, eq=False)
 class _OnDisk(Mapping[Any, Any]):
     path: Path
-    prefix: str
-    names: Sequence[str | int]
+    frame: int
+    places: dict[Any, Any]
 
-    def __getitem__(self, name: str | int) -> Any:
-        if name not in self.names:
-            raise KeyError(name)
-        with safe_open(self.path, "np") as file:
-            return file.get_tensor(f"{self.prefix}/{name}")
+    def __contains__(self, key: object) -> bool:
+        return key in self.places
 
-    def __iter__(self) -> Iterator[str | int]:
-        return iter(self.names)
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self.places)
 
     def __len__(self) -> int:
-        return len(self.names)
+        return len(self.places)
+
+
+class _Sketch(_OnDisk):
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        if name not in self:
+            raise KeyError(name)
+        with safe_open(self.path, "np") as file:
+            return file.get_tensor(f"{self.frame}/sketch/{name}")
 
 
 class _Chips(_OnDisk):
-    def __getitem__(self, name: str | int) -> bytes:
-        return bytes(super().__getitem__(name))
+    def __getitem__(self, row: int) -> bytes:
+        start, end = self.places[row]
+        with safe_open(self.path, "np") as file:
+            return file.get_slice(f"{self.frame}/chips")[start:end].tobytes()

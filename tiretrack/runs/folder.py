@@ -95,7 +95,7 @@ class ResultsFolder:
         return sorted(names)
 
     def move_aside(self, name: str) -> None:
-        """A file that cannot be moved now still loses its receipt, so that it is moved before it is replaced."""
+        """A file that cannot be moved now still loses its receipt, and so is never simply replaced."""
         aside = self._aside
         files.make_folder((aside / name).parent)
         try:

@@ -91,7 +91,7 @@ class Scanner:
             return
         guide = Guide(given.footage, given.telemetry, self.settings.optics)
         sampler = Sampler(given, guide, self.settings, after=saved.looks[-1] if saved.looks else None)
-        start = saved.looks[-1].frame + 1 if saved.looks else 0
+        start = saved.next_frame
         progress(given.footage.name, start, given.footage.frame_count)
         looks: list[Look] = []
         if self.settings.decoder == "decord":

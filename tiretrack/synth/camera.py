@@ -16,6 +16,7 @@ def exposed(rng: Generator, image: Image, strength: float = 1) -> Image:
     levels = np.arange(256, dtype=np.float32)[:, None] / 255
     gain = np.exp(strength * (rng.normal(0, 0.2) + rng.normal(0, 0.04, 3)))
     black = strength * rng.uniform(-0.04, 0.08)
+    levels -= strength * rng.uniform(-0.02, 0.11) * np.sin(2 * np.pi * levels)
     curve = black + (1 - black) * gain * levels ** np.exp(strength * rng.normal(0, 0.18))
     image = np.asarray(cv2.LUT(image, (curve.clip(0, 1) * 255).round().astype(np.uint8)[None]), np.uint8)
     saturation = np.exp(strength * rng.normal(0, 0.25))

@@ -26,9 +26,9 @@ def overgrowth(rng: Generator, shape: tuple[int, ...], diameter_px: float) -> Fl
 
 def strands(rng: Generator, image: Image, centre: Floats, diameter_px: float) -> None:
     """Wires and sticks across a spot, or blades in the colours of the ground round it."""
-    blades = rng.random() < 0.6
+    blades = rng.random() < 0.5
     limit = np.array(image.shape[1::-1]) - 1
-    for _ in range(rng.integers(8, 40) if blades else rng.integers(1, 4)):
+    for _ in range(rng.integers(8, 40) if blades else rng.integers(1, 6)):
         middle = centre + rng.normal(0, 0.45 * diameter_px, 2)
         reach = rng.normal(0, diameter_px * (0.1 if blades else 1.5), 2)
         x, y = np.clip(centre + rng.choice([-1, 1], 2) * diameter_px * 0.7, 0, limit).astype(int)

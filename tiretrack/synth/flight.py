@@ -1,5 +1,6 @@
 """Fly a camera over a picture of the ground, for a video whose tires, track and positions are known."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -36,7 +37,7 @@ class Roof:
 @dataclass(frozen=True)
 class Ground:
     image: Image
-    """North up, with the tires already on it."""
+    """North up, with the tires already on it. Beyond it the ground is blank."""
     cm_per_px: float
     boxes: Boxes
     origin: tuple[float, float] = (-22.9, -43.2)
@@ -73,9 +74,8 @@ class RenderedFlight:
     def frame(self, index: int) -> Image:
         size = (self.camera.width, self.camera.height)
         view = _on_pixel_centres(self._view(index, 0))
-        image = cv2.warpPerspective(self.ground.image, view, size, borderMode=cv2.BORDER_REFLECT)
-        for roof in sorted(self.ground.roofs, key=lambda roof: roof.height_m):
-            outline = self._outline(index, roof)
+        image = cv2.warpPerspective(self.ground.image, view, size, borderValue=_WALL)
+        for roof, outline in self._buildings(index):
             left, top, width, height = cv2.boundingRect(outline)
             if left > size[0] or top > size[1] or left + width < 0 or top + height < 0:
                 continue
@@ -90,12 +90,13 @@ class RenderedFlight:
 
     def truth(self, index: int) -> tuple[NDArray[np.int64], Boxes]:
         """The tires that are at least half in view, and their boxes."""
-        outlines = [(roof.height_m, self._outline(index, roof)) for roof in self.ground.roofs]
+        outlines = [(roof.height_m, outline) for roof, outline in self._buildings(index)]
         turn = np.exp(1j * np.linspace(0, 2 * np.pi, 24, endpoint=False))
         tires, boxes = [], []
         for tire, (box, height) in enumerate(zip(self.ground.boxes, self._heights, strict=True)):
             rim = (box[:2] + box[2:] + (box[2:] - box[:2]) * np.column_stack([turn.real, turn.imag])) / 2
-            rim = cv2.perspectiveTransform(rim[None], self._view(index, height))[0]
+            if (rim := self._project(index, rim, height)) is None:
+                continue
             middle = tuple(rim.mean(axis=0))
             if not any(top > height and cv2.pointPolygonTest(o, middle, False) > 0 for top, o in outlines):
                 rim = self._through_lens(rim)
@@ -175,12 +176,19 @@ class RenderedFlight:
         pixels = _shift(camera.width / 2, camera.height / 2) @ np.diag([camera.width, camera.width, 1])
         return np.asarray(pixels @ tilt @ level @ _shift(-place.real, -place.imag))
 
-    def _outline(self, index: int, roof: Roof) -> Any:
-        """A building's walls and roof in the frame."""
-        x1, y1, x2, y2 = roof.box
-        corners = np.array([[[x1, y1], [x2, y1], [x2, y2], [x1, y2]]], np.float32)
-        ends = [cv2.perspectiveTransform(corners, self._view(index, height)) for height in (0, roof.height_m)]
-        return cv2.convexHull(np.concatenate(ends, axis=1))
+    def _project(self, index: int, points: NDArray[Any], height_m: float) -> Any:
+        """None for what lies well to the side of the camera, or behind it."""
+        view = self._view(index, height_m)
+        x, y, depth = view @ np.column_stack([points, np.ones(len(points))]).T
+        return np.column_stack([x / depth, y / depth]) if depth.min() > 0.2 else None
+
+    def _buildings(self, index: int) -> Iterator[tuple[Roof, Any]]:
+        """Lowest first, each with the outline of its walls and roof in the frame."""
+        for roof in sorted(self.ground.roofs, key=lambda roof: roof.height_m):
+            corners = np.array(roof.box)[[[0, 1], [2, 1], [2, 3], [0, 3]]]
+            ends = [self._project(index, corners, height) for height in (0, roof.height_m)]
+            if all(end is not None for end in ends):
+                yield roof, cv2.convexHull(np.concatenate(ends).astype(np.float32))
 
     def _stretch(self, offsets: NDArray[np.float64]) -> NDArray[np.float64]:
         squared = (offsets**2).sum(axis=-1, keepdims=True) / (self.camera.width / 2) ** 2

@@ -68,13 +68,13 @@ def paste(
     # The ground's own fine detail, mirrored, gives the object a photograph's grain.
     tone = np.log(ground[::-1, ::-1, 1] + 0.01)
     detail = np.exp((tone - cv2.blur(tone, (5, 5))) * np.float32(rng.uniform(0, 0.4)))[..., None]
-    lit = layers[..., :3] * detail * floats(light * np.exp(rng.normal(0.1, 0.25)))
+    lit = layers[..., :3] * detail * floats(light * np.exp(rng.normal(0, 0.35)))
     blend = (ground * (1 - layers[..., 3:]) + lit).clip(0, 1)
     image[y1:y2, x1:x2] = cv2.convertScaleAbs(cv2.pow(blend, 1 / 2.2), alpha=255)
     return boxes, visible
 
 
-def _resolution(diameter_px: float) -> float:
+def resolution_for(diameter_px: float) -> float:
     return float(np.clip(1.3 * diameter_px, 56, 280))
 
 
@@ -82,7 +82,7 @@ def paste_tires(
     image: Image, centre_xy: ArrayLike, diameter_px: float, rng: Generator, count: int = 1
 ) -> Boxes:
     """Draw one tire, or a heap in which each tire shows at least half of itself."""
-    resolution = _resolution(diameter_px)
+    resolution = resolution_for(diameter_px)
     step = POINT_SPACING_PX / resolution
     solids = tires.single(rng, step) if count == 1 else tires.heap(rng, step, count)
     while (sprite := render(rng, solids, resolution)).visible.min() < 0.5:
@@ -96,7 +96,7 @@ def paste_tires(
 def paste_lookalike(
     image: Image, centre_xy: ArrayLike, diameter_px: float, rng: Generator, kind: str | None = None
 ) -> None:
-    resolution = _resolution(diameter_px)
+    resolution = resolution_for(diameter_px)
     make = lookalikes.KINDS[kind] if kind else lookalikes.any_group
     paste(
         rng, image, render(rng, make(rng, POINT_SPACING_PX / resolution), resolution), centre_xy, diameter_px
@@ -167,7 +167,7 @@ def compose(
             boxes, visible = np.concatenate([boxes, new_boxes]), np.concatenate([visible, showing])
         if not is_tire:
             decoy_boxes = np.concatenate([decoy_boxes, spot])
-        if rng.random() < 0.15:
+        if rng.random() < 0.2:
             cover.strands(rng, image, centres(spot)[0], diameter)
     if rng.random() < 0.25:
         image = cover.shadow(rng, image, diameter_px)

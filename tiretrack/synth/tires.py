@@ -90,8 +90,8 @@ def rim(rng: Generator, casing: Casing, step: float) -> Solid:
 def tire(rng: Generator, casing: Casing, colour: Floats, step: float) -> Solid:
     """A tire lying flat, centred on the origin."""
     lathe = Lathe(casing.profile(rng), step)
-    solid = lathe.solid(_skin(rng, lathe, casing, colour), rng.uniform(0, 0.07), rng.uniform(0.2, 0.8))
-    if rng.random() < 0.08:
+    solid = lathe.solid(_skin(rng, lathe, casing, colour), rng.uniform(0, 0.1), rng.uniform(0.2, 0.8))
+    if rng.random() < 0.06:
         solid = joined([solid, rim(rng, casing, step)])
     squash = rng.uniform(0.92, 1)
     solid = replace(solid, points=solid.points * floats([1, squash, 1]), is_tire=True)
@@ -110,13 +110,13 @@ def scraps(rng: Generator, radius: float, step: float) -> Solid:
 
 def _contents(rng: Generator, casing: Casing, step: float) -> list[Solid]:
     kind = rng.random()
-    if kind < 0.55:
+    if kind < 0.5:
         return []
     if kind < 0.7:
         return [scraps(rng, casing.hole * 0.8, step).moved(by=(0, 0, casing.half_width))]
     level = casing.half_width * rng.uniform(0.2, 1.4)
     lathe = Lathe([(0, level), (casing.hole * 1.25, level)], step)
-    fill = colours.water(rng) if kind < 0.93 else colours.earth(rng)
+    fill = colours.water(rng) if kind < 0.9 else colours.earth(rng)
     return [lathe.solid(lathe.mottled(rng, fill, rng.uniform(0, 0.3)))]
 
 

@@ -86,7 +86,7 @@ class Carrier:
         return Motion.similar(1, complex(np.mean(shifts))) if shifts else None
 
     def _carry(self, index: int, origin: int, direction: int) -> None:
-        """From a view, through the looks that missed the tire, to the first in which it has left the frame."""
+        """From a view, through the looks that missed the tire, until it has left the frame."""
         centre, sides = self._spots[origin][index]
         reach = _UNSEEN_S * (self._footage.fps or 30)
         step = origin
@@ -95,7 +95,7 @@ class Carrier:
             if motion is None or abs(self._frames[step - direction] - self._frames[origin]) > reach:
                 return
             motion = motion if direction > 0 else motion.reversed()
-            centre, sides = complex(motion(np.array(centre))), sides * abs(motion.similarity[0])
+            centre, sides = complex(motion(np.array(centre))), sides * float(motion.zoom(np.array(centre)))
             self._spots[step][index] = centre, sides
             if not inside(np.array(centre), self._aspect):
                 return

@@ -6,13 +6,14 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from tiretrack.boxes import Boxes, Detections
+from tiretrack.boxes import Boxes, Detections, sizes
 from tiretrack.tracking.motion import Motion, inside
 from tiretrack.tracking.sketch import Points
 
 Floats = NDArray[np.float64]
 
-_EDGE_PX = 2
+_AT_EDGE = 0.1
+"""A detector may end a cut box this share of its size short of the edge."""
 
 
 @dataclass(frozen=True)
@@ -58,16 +59,14 @@ class Marks:
     def carried(self, motion: Motion, aspect: float) -> Self:
         """Where they should be in the next picture."""
         turn, shift = motion.similarity
-        # A homography goes astray outside the picture that it was fitted in.
-        point = np.where(
-            inside(self.point, aspect, -0.05),
-            motion(self.point) + local_offsets(motion, self.point),
-            turn * self.point + shift,
-        )
+        # A homography goes astray far outside the picture that it was fitted in.
+        known = inside(self.point, aspect, -0.2)
+        point = motion(self.point) + local_offsets(motion, self.point)
+        point = np.where(known, point, turn * self.point + shift)
         return replace(
             self,
             point=point,
-            size=self.size * abs(turn),
+            size=self.size * np.where(known, motion.zoom(self.point), abs(turn)),
             doubt=np.hypot(self.doubt, 0.012 * abs(point - self.point)),
             flow=self.flow * turn + motion.flow(self.point),
         )
@@ -108,7 +107,8 @@ def smallest(values: Floats, count: int) -> NDArray[np.int64]:
 
 def is_cut(boxes: Boxes, width: int, height: int) -> NDArray[np.bool_]:
     """For each side of each box, whether it lies on the frame's edge."""
-    return np.column_stack([boxes[:, :2] < _EDGE_PX, boxes[:, 2:] > np.array([width, height]) - _EDGE_PX])
+    gaps = np.column_stack([boxes[:, :2], np.array([width, height]) - boxes[:, 2:]])
+    return np.asarray(gaps < 1 + _AT_EDGE * sizes(boxes).max(axis=1, keepdims=True))
 
 
 def whole(boxes: Boxes, width: int, height: int) -> Floats:

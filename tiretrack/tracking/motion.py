@@ -1,6 +1,6 @@
 """How the ground moves from one picture to another."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Self
 
@@ -27,6 +27,8 @@ class Motion:
     matrix: Matrix
     starts: Points = field(default_factory=_nowhere)
     ends: Points = field(default_factory=_nowhere)
+    far: Matrix | None = None
+    """How things infinitely far away move. Unless given, the camera is taken to look straight down."""
 
     @classmethod
     def similar(cls, turn: complex, shift: complex) -> Self:
@@ -36,7 +38,19 @@ class Motion:
         return warp(self.matrix, points)
 
     def reversed(self) -> Self:
-        return type(self)(np.linalg.inv(self.matrix), self.ends, self.starts)
+        far = None if self.far is None else np.linalg.inv(self.far)
+        return type(self)(np.linalg.inv(self.matrix), self.ends, self.starts, far)
+
+    def tilted(self, first: Matrix, second: Matrix) -> Self:
+        """This motion between levelled pictures, as one between the pictures that these matrices level."""
+        turn = self.similarity[0]
+        undo_first, undo_second = np.linalg.inv(first), np.linalg.inv(second)
+        return type(self)(
+            undo_second @ self.matrix @ first,
+            warp(undo_first, self.starts),
+            warp(undo_second, self.ends),
+            undo_second @ similarity_matrix(turn / abs(turn), 0) @ first,
+        )
 
     @cached_property
     def offsets(self) -> Points:
@@ -47,7 +61,7 @@ class Motion:
         """With a few corners of the main plane only: small enough to keep for every pair of a long flight."""
         on_plane = np.flatnonzero(abs(self.offsets) < 2 * ON_PLANE)
         keep = on_plane[:: len(on_plane) // 32 + 1]
-        return type(self)(self.matrix, self.starts[keep], self.ends[keep])
+        return replace(self, starts=self.starts[keep], ends=self.ends[keep])
 
     @cached_property
     def anchors(self) -> Points:
@@ -63,7 +77,12 @@ class Motion:
     def flow(self, points: Points) -> Points:
         """The part of each point's motion that the camera's travel causes. What is nearer has more of it."""
         turn = self.similarity[0]
-        return self(points) - turn / abs(turn) * points
+        return self(points) - (turn / abs(turn) * points if self.far is None else warp(self.far, points))
+
+    def zoom(self, points: Points) -> NDArray[np.float64]:
+        """How much a small thing at each point grows."""
+        here = self(points)
+        return np.asarray(np.maximum(abs(self(points + 1e-3) - here), 1e-9) / 1e-3)
 
     def overlap(self, aspect: float) -> float:
         """The share of the first picture that is in the second."""

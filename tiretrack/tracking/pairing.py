@@ -6,6 +6,7 @@ than that is certain, so each pairing must also agree with the pairings of its n
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from tiretrack.tracking.marks import Floats, Marks, local_offsets, nearby_offsets, smallest
 from tiretrack.tracking.motion import Motion, inside, similarity_matrix
@@ -21,6 +22,7 @@ _PARALLAX = 0.15
 _OFF_PLANE = 0.1
 """The odds that an object is at another height than the corners around it."""
 _LEAST = 0.003
+_DOUBTFUL = 0.1
 _CHOICES = 16
 _NEIGHBOURS = 6
 
@@ -29,7 +31,7 @@ def pair(first: Marks, second: Marks, motion: Motion) -> list[Pair]:
     """One to one, the surest first."""
     if not len(first) or not len(second):
         return []
-    size = first.size * abs(motion.similarity[0])
+    size = first.size * motion.zoom(first.point)
     offsets = second.point - motion(first.point)[:, None]
     local = local_offsets(motion, first.point)[:, None]
     flow = (motion.flow(first.point) + first.flow * motion.similarity[0])[:, None]
@@ -51,7 +53,7 @@ def pair(first: Marks, second: Marks, motion: Motion) -> list[Pair]:
     fit = alike * ((with_corners * weights).sum(axis=2) + _OFF_PLANE * off_plane) / (1 + _OFF_PLANE)
     sure = fit * usual / slack * np.sqrt(first.score[:, None] * second.score[choices])
     sure *= _agreement(first, size, offsets, (fit > _LEAST) * second.score[choices])
-    return _one_to_one(sure, choices)
+    return _one_to_one(first, sure, choices, offsets)
 
 
 def align(first: Marks, second: Marks, guess: Motion, doubt: float, aspect: float) -> Motion | None:
@@ -64,7 +66,7 @@ def align(first: Marks, second: Marks, guess: Motion, doubt: float, aspect: floa
     if not len(first) or not len(second):
         return None
     landed = guess(first.point)
-    size = first.size * abs(guess.similarity[0])
+    size = first.size * guess.zoom(first.point)
     offsets = second.point - landed[:, None]
     alike = (first.label[:, None] == second.label) * _bell(np.log(second.size / size[:, None]), 0.35)
     alike = alike * np.sqrt(first.score[:, None] * second.score)
@@ -82,11 +84,11 @@ def align(first: Marks, second: Marks, guess: Motion, doubt: float, aspect: floa
     _, shift, votes = best
     agree = votes.max(axis=1) > 0.3 * votes.max()
     ends = second.point[votes.argmax(axis=1)]
-    return Motion(similarity_matrix(1, shift) @ guess.matrix, first.point[agree], ends[agree])
+    return Motion(similarity_matrix(1, shift) @ guess.matrix, first.point[agree], ends[agree], guess.far)
 
 
 def _agreement(first: Marks, size: Floats, offsets: Points, weights: Floats) -> Floats:
-    """How many neighbours could move the same way as each choice, against the most that any choice near has."""
+    """How many neighbours could move as each choice does, against the most that any choice nearby has."""
     apart = abs(first.point[:, None] - first.point) / first.size[:, None]
     np.fill_diagonal(apart, 1e3)
     near = smallest(apart, _NEIGHBOURS)
@@ -99,15 +101,23 @@ def _agreement(first: Marks, size: Floats, offsets: Points, weights: Floats) -> 
     return np.asarray(np.minimum(support / np.maximum(best, around)[:, None], 1) ** 3)
 
 
-def _one_to_one(sure: Floats, choices: np.ndarray) -> list[Pair]:
+def _one_to_one(first: Marks, sure: Floats, choices: NDArray[np.int64], offsets: Points) -> list[Pair]:
+    """The surest first. A doubtful pairing is dropped when its paired neighbours all moved otherwise."""
     rows, slots = np.nonzero(sure > _LEAST)
-    pairs, taken_rows, taken_columns = [], set(), set()
+    pairs, taken = [], set()
+    moved = np.full(len(first), np.nan, complex)
     for index in np.argsort(-sure[rows, slots], kind="stable"):
-        row, column = int(rows[index]), int(choices[rows[index], slots[index]])
-        if row not in taken_rows and column not in taken_columns:
-            taken_rows.add(row)
-            taken_columns.add(column)
-            pairs.append((row, column, float(sure[row, slots[index]])))
+        row, slot = int(rows[index]), slots[index]
+        if np.isfinite(moved[row]) or (column := int(choices[row, slot])) in taken:
+            continue
+        if sure[row, slot] < _DOUBTFUL:
+            near = moved[np.isfinite(moved) & (abs(first.point - first.point[row]) < 3 * first.size[row])]
+            slack = 0.5 * first.size[row] + first.doubt[row]
+            if len(near) >= 2 and (abs(near - offsets[row, slot]) > slack).all():
+                continue
+        moved[row] = offsets[row, slot]
+        taken.add(column)
+        pairs.append((row, column, float(sure[row, slot])))
     return pairs
 
 

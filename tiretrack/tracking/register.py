@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from tiretrack.tracking.marks import smallest
 from tiretrack.tracking.motion import ON_PLANE, Matrix, Motion
 from tiretrack.tracking.sketch import Corners, Points
 
@@ -21,11 +22,13 @@ def register(first: Corners, second: Corners) -> Motion | None:
     starts, ends, turns = _matches(first, second)
     # Captions, propeller guards and dirt stand still in the frame. So does the ground in a hover.
     still = abs(ends - starts) < _STILL
-    moving = _fit(starts[~still], ends[~still], turns[~still])
+    free = ~still & ~_among(starts, starts[still]) & ~_among(ends, starts[still])
+    moving = _fit(starts[free], ends[free], turns[free])
     moving_cells = 0 if moving is None else _cells(moving.starts[abs(moving.offsets) < ON_PLANE])
     still_cells = _cells(starts[still])
     creeping = moving is not None and bool(np.median(abs(moving(starts) - starts)) < 2 * ON_PLANE)
-    if creeping or still_cells > max(2 * moving_cells, 0.4 * _cells(first.points)):
+    hovering = still_cells > max(2 * moving_cells, (0.65 if moving else 0.4) * _cells(first.points))
+    if creeping or hovering:
         near = abs(ends - starts) < 6 * ON_PLANE
         return _fit(starts[near], ends[near], turns[near])
     return moving
@@ -64,7 +67,12 @@ def _fit(starts: Points, ends: Points, turns: Points) -> Motion | None:
         & (abs(offsets) < 0.02 + _MOST_PARALLAX * abs(flow))
         & (across < 0.012 + 0.05 * abs(flow))
     )
-    return Motion(motion.matrix, starts[possible], ends[possible])
+    starts, ends, offsets = starts[possible], ends[possible], offsets[possible]
+    # A roof moves several corners alike. One that strays alone was matched to its look-alike.
+    keep = abs(offsets) < ON_PLANE
+    around = smallest(abs(starts[~keep, None] - starts), 8)
+    keep[~keep] = (abs(offsets[around] - offsets[~keep, None]) < 1.5 * ON_PLANE).sum(axis=1) >= 3
+    return Motion(motion.matrix, starts[keep], ends[keep])
 
 
 def _main_plane(starts: Points, ends: Points) -> Motion | None:
@@ -87,6 +95,12 @@ def _main_plane(starts: Points, ends: Points) -> Motion | None:
     if _cells(starts[agreeing], 0.02) < _LEAST or _cells(starts[agreeing]) < 4:
         return None
     return Motion(motion.matrix, starts[agreeing], ends[agreeing])
+
+
+def _among(points: Points, others: Points, side: float = 0.04) -> NDArray[np.bool_]:
+    """Which points share a cell with several of the others."""
+    cells, counts = np.unique(np.round(others / side), return_counts=True)
+    return np.isin(np.round(points / side), cells[counts > 1])
 
 
 def _on_plane(motion: Motion) -> NDArray[np.bool_]:

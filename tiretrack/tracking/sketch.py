@@ -1,4 +1,4 @@
-"""What tracking keeps of a picture: about a thousand corners, spread over the frame, with their descriptors."""
+"""What tracking keeps of a picture: about a thousand corners, spread over the frame, and their looks."""
 
 from dataclasses import dataclass
 from typing import Self

@@ -17,6 +17,8 @@ _PATIENCE = 8
 _PATIENCE_S = 10.0
 """A likely object is kept for at least this long, however many frames that is."""
 _LIKELY = 0.3
+_SURE = 4
+"""A motion that rests on fewer points carries tracks on, but proves no miss and places no picture."""
 
 
 @dataclass
@@ -30,7 +32,7 @@ class Shot:
     missed: Marks
     """Objects of nearby pictures that lie in this one, but were not detected in it."""
     motion: Motion | None = None
-    """From the shot before. None after a cut."""
+    """From the shot before. None after a cut, or when it could only be guessed."""
 
     @property
     def aspect(self) -> float:
@@ -63,19 +65,20 @@ def follow(
     shots: list[Shot] = []
     tracks: dict[int, Track] = {}
     detected = 0
-    live = corners = None
+    live = corners = motion = None
+    pace = 0j
     for index, (footage, look) in enumerate(pictures):
         seen = Marks.seen(look.detections, footage.width, footage.height, detected)
         detected += len(seen)
         shot = Shot(footage, look, seen, seen[:0])
         before, corners = corners, shot.corners()
-        motion = None
         if before is not None and live is not None:
-            motion = register(before, corners)
-            if shots[-1].footage is not footage:
-                motion = motion if motion and believable(index, motion) else None
-            elif motion is None:
-                motion = _by_objects(shots[-1], shot, live, is_plain(before) or is_plain(corners))
+            motion, same_file = register(before, corners), shots[-1].footage is footage
+            if motion is None and same_file:
+                motion = _by_objects(live, shot, pace, is_plain(before) or is_plain(corners))
+            elif motion and not (same_file or believable(index, motion)):
+                motion = None
+            pace = motion.similarity[1] if motion else 0
         shots.append(shot)
         live = seen if motion is None or live is None else _advance(live, shots, motion, tracks)
         for row, track in enumerate(shot.seen.track.tolist()):
@@ -87,16 +90,17 @@ def follow(
     return shots, tracks
 
 
-def _by_objects(before: Shot, shot: Shot, live: Marks, plain: bool) -> Motion | None:
-    """The motion between frames that could not be registered, from the objects in them."""
-    steady = before.motion.similarity if before.motion else (1, 0)
-    guess = Motion.similar(1, steady[1])
+def _by_objects(live: Marks, shot: Shot, pace: complex, plain: bool) -> Motion | None:
+    """The motion between frames that could not be registered, from the objects in them and the last shift."""
+    guess = Motion.similar(1, pace)
     motion = align(live, shot.seen, guess, 0.2, shot.aspect)
     if plain:
-        return motion or (guess if before.motion and len(live) else None)
+        return motion or guess
     # Across a cut, two or three objects can line up by chance.
     likely = live.score >= _LIKELY
-    if motion and len(motion.starts) >= max(4, 0.6 * inside(motion(live.point[likely]), shot.aspect).sum()):
+    if motion and len(motion.starts) >= max(
+        _SURE, 0.6 * inside(motion(live.point[likely]), shot.aspect).sum()
+    ):
         return motion
     return None
 
@@ -104,7 +108,6 @@ def _by_objects(before: Shot, shot: Shot, live: Marks, plain: bool) -> Motion | 
 def _advance(live: Marks, shots: list[Shot], motion: Motion, tracks: dict[int, Track]) -> Marks:
     """Give the last shot's detections the tracks that they continue, and return all that go on."""
     shot = shots[-1]
-    shot.motion = motion.thinned()
     track, score = shot.seen.track.copy(), shot.seen.score.copy()
     lost = np.ones(len(live), bool)
     for row, column, _ in pair(live, shot.seen, motion):
@@ -113,8 +116,11 @@ def _advance(live: Marks, shots: list[Shot], motion: Motion, tracks: dict[int, T
     shot.seen = replace(shot.seen, track=track, score=score)
     waiting = live[lost].carried(motion, shots[-2].aspect)
     last_seen = [next(reversed(tracks[track].views)) for track in waiting.track.tolist()]
+    once = np.array([len(tracks[track].views) == 1 for track in waiting.track.tolist()], bool)
+    waiting = replace(waiting, score=waiting.score * np.where(once & waiting.in_view(shot.aspect), 0.6, 1))
     waiting = waiting[_worth_waiting(waiting, shots, len(shots) - 1, last_seen)]
-    shot.missed = waiting[inside(waiting.point, shot.aspect)]
+    if len(motion.starts) >= _SURE:
+        shot.motion, shot.missed = motion.thinned(), waiting[inside(waiting.point, shot.aspect)]
     return shot.seen + waiting
 
 
@@ -134,9 +140,10 @@ def _look_back(shots: list[Shot], tracks: dict[int, Track]) -> None:
 
 
 def _worth_waiting(marks: Marks, shots: list[Shot], now: int, seen_at: list[int]) -> np.ndarray:
-    """Those just outside the frame are kept too: a turn on the spot brings them back."""
+    """One that has left the frame is kept only while the camera stays put: turning may bring it back."""
     shot = shots[now]
     seconds = np.array([abs((shots[at].look.time_s or 0) - (shot.look.time_s or 0)) for at in seen_at])
     recent = (seconds <= _PATIENCE_S) & (marks.score >= _LIKELY) & (shot.footage.kind == "video")
-    within_reach = abs(marks.point) < np.hypot(1, shot.aspect) / 2 + 0.1
+    circled = (abs(marks.point) < np.hypot(1, shot.aspect) / 2 + 0.05) & (abs(marks.flow) < 0.1)
+    within_reach = circled | inside(marks.point, shot.aspect, -0.02)
     return np.asarray(within_reach & (recent | (abs(np.array(seen_at) - now) <= _PATIENCE)))

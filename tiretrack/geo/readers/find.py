@@ -11,15 +11,15 @@ import numpy as np
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.geo.readers.fixes import NoPosition, excerpt, narrowed
 from tiretrack.geo.readers.logs import Log, looks_like_log, read_log
-from tiretrack.geo.readers.pairing import SLACK_S, Reel, files_in, fits, read_reel, stamp, start_in
+from tiretrack.geo.readers.nearby import is_named_after, is_subtitles, nearby, videos_beside
+from tiretrack.geo.readers.pairing import SLACK_S, Reel, fits, read_reel, stamp, start_in
 from tiretrack.geo.readers.photos import read_photo_tags
 from tiretrack.geo.readers.subtitles import GpsOrder, read_embedded, read_subtitles
-from tiretrack.media.inputs import is_photo, is_video
+from tiretrack.media.inputs import is_photo
 from tiretrack.scans import Footage
 from tiretrack.telemetry import Telemetry
 
-TELEMETRY_SUFFIXES = (".srt", ".csv")
-LOG_FOLDERS = ("log", "logs")
+OFFSET_ADVICE = "Give the file's time at the video's first frame with --telemetry-offset."
 
 
 def read_telemetry(path: Path, gps_order: GpsOrder | None = None) -> Telemetry:
@@ -28,7 +28,7 @@ def read_telemetry(path: Path, gps_order: GpsOrder | None = None) -> Telemetry:
         if telemetry := read_photo_tags(path):
             return telemetry
         raise NoPosition(f"{path}: this photo has no GPS position. Use the original from the drone's card.")
-    return read_subtitles(path, gps_order).telemetry if _is_subtitles(path) else read_log(path).telemetry
+    return read_subtitles(path, gps_order).telemetry if is_subtitles(path) else _log(path).telemetry
 
 
 def find_telemetry(
@@ -52,42 +52,35 @@ def find_telemetry(
         return None, tuple(search.refusals)
     if footage.width < footage.height:
         telemetry = replace(telemetry, fov_deg=narrowed(telemetry.fov_deg, footage.width / footage.height))
-    return telemetry, tuple(_gaps(telemetry, search.video.duration_s))
+    return telemetry, (*search.doubts, *_gaps(telemetry, search.video.duration_s))
 
 
 class _Search:
     def __init__(self, footage: Footage, offset_s: float | None, gps_order: GpsOrder | None) -> None:
-        duration_s = footage.frame_count / (footage.fps or 30)
         header = read_reel(footage.path) or Reel(footage.path, 0, None)
         # The header of a cut-off video still has the length that was recorded.
-        self.video = replace(header, duration_s=max(header.duration_s, duration_s))
-        self.readable = header.size > 0
+        duration_s = max(header.duration_s, footage.frame_count / (footage.fps or 30))
+        self.video = replace(header, duration_s=duration_s)
         self.offset_s, self.gps_order = offset_s, gps_order
         self.refusals: list[str] = []
+        self.doubts: list[str] = []
 
     def given(self, file: Path) -> Telemetry | None:
-        stem = file.stem.casefold()
-        owners = [
-            path
-            for path in files_in(self.video.path.parent)
-            if is_video(path) and path.stem.casefold() == stem
-        ]
-        if owners and stem != self.video.path.stem.casefold() and self.offset_s is None:
-            # With several videos in a run, a file named after one of them says nothing about the rest.
-            log = None if _is_subtitles(file) else _read_log(file, stamp(file))
-            match = start_in([log], self.video, named=False) if log else None
-            return (
-                self._cut(match[0].telemetry, match[1])
-                if match
-                else self.best(
-                    f"{file}: not used, as it is named after {owners[0].name}. To use it here, add --telemetry-offset."
-                )
-            )
-        return self._subtitles(file, chosen=True) if _is_subtitles(file) else self._named_log(file)
+        """One file may be given for a run of several videos, and is kept from those that it is not about."""
+        if is_subtitles(file):
+            subtitles = read_subtitles(file, self.gps_order)
+            telemetry, start_s, length_s = subtitles.telemetry, 0.0, subtitles.end_s
+        elif (log := _log(file)).recordings:
+            return self._named_log(file)
+        else:
+            telemetry, start_s, length_s = log.telemetry, log.whole.start_s, log.whole.duration_s
+        if self.offset_s is None and (owner := self._other_owner(file, length_s)):
+            self.refusals.append(f"{file}: not used, as its name or length is that of {owner.name}.")
+            return self.best()
+        return self._from_start(telemetry, start_s, length_s)
 
-    def best(self, *refusals: str) -> Telemetry | None:
+    def best(self) -> Telemetry | None:
         """The first source with heights and fine positions, or else the first of any kind."""
-        self.refusals += refusals
         fallback = None
         for source in self._sources():
             try:
@@ -101,109 +94,98 @@ class _Search:
         return fallback
 
     def _sources(self) -> Iterator[Callable[[], Telemetry | None]]:
-        folder, stem = self.video.path.parent, self.video.path.stem.casefold()
-        beside = files_in(folder)
-        near = beside + files_in(folder.resolve().parent)
-        log_folders = [path for path in near if path.name.casefold() in LOG_FOLDERS]
-        files = beside + [file for log_folder in log_folders for file in files_in(log_folder)]
-        # Cards number their videos alike, so a folder of logs that serves several cards settles nothing by name.
-        own = [
-            file
-            for file in files
-            if file.stem.casefold() in (stem, f"{stem}_interp", self.video.path.name.casefold())
-        ]
-        if (
-            any(file.parent.parent != folder and file.parent != folder for file in own)
-            and self._has_namesake()
-        ):
-            own = [file for file in own if folder in file.parents]
-        yield from (partial(self._subtitles, file) for file in own if _is_subtitles(file))
-        if self.readable:
+        near = nearby(self.video.path)
+        yield from (partial(self._sidecar, file) for file in near.subtitles)
+        if self.video.size:
             yield self._embedded
-        logs = [file for file in files if file.suffix.casefold() == ".csv" and looks_like_log(file)]
-        yield from (partial(self._named_log, file) for file in logs if file in own)
-        others = {path.stem.casefold() for path in beside if is_video(path)} - {stem}
-        yield partial(
-            self._any_log, [file for file in logs if file not in own and file.stem.casefold() not in others]
-        )
+        yield from (partial(self._named_log, file) for file in near.named_logs)
+        yield partial(self._any_log, near.other_logs)
 
-    def _has_namesake(self) -> bool:
-        path = self.video.path.resolve()
-        return any(
-            (folder / path.name).is_file() for folder in files_in(path.parent.parent) if folder != path.parent
-        )
+    def _other_owner(self, file: Path, length_s: float) -> Path | None:
+        if is_named_after(file, self.video.path):
+            return None
+        others = videos_beside(self.video.path)
+        owners = [other for other in others if is_named_after(file, other)]
+        if not owners and not fits(length_s, [self.video]):
+            owners = [reel.path for reel in map(read_reel, others) if reel and fits(length_s, [reel])]
+        return next(iter(owners), None)
 
-    def _subtitles(self, path: Path, chosen: bool = False) -> Telemetry:
+    def _sidecar(self, path: Path) -> Telemetry:
         subtitles = read_subtitles(path, self.gps_order)
-        too_long = subtitles.end_s > self.video.duration_s + SLACK_S
-        if too_long and not chosen and self.offset_s is None:
+        if subtitles.end_s > self.video.duration_s + SLACK_S and self.offset_s is None:
             raise TiretrackError(
-                f"{path}: not used, as it lasts {subtitles.end_s:.0f} s and the video {self.video.duration_s:.0f} s. "
-                "If the video was trimmed, give the seconds cut from its start with --telemetry-offset."
+                f"{path}: not used, as it lasts {subtitles.end_s:.0f} s and the video "
+                f"{self.video.duration_s:.0f} s. If the video was trimmed, give the seconds cut from its "
+                "start with --telemetry-offset."
             )
-        return self._cut(subtitles.telemetry, self.offset_s or 0)
+        return self._cut(subtitles.telemetry, 0)
 
     def _embedded(self) -> Telemetry | None:
         subtitles = read_embedded(self.video.path, self.gps_order)
-        return self._cut(subtitles.telemetry, self.offset_s or 0) if subtitles else None
+        return self._cut(subtitles.telemetry, 0) if subtitles else None
 
     def _named_log(self, path: Path) -> Telemetry:
-        log = _read_log(path, stamp(path))
-        if self.offset_s is not None:
-            return self._cut(log.telemetry, self.offset_s)
-        if not log.recordings or fits(log.whole, [self.video]):
-            return self._cut(log.telemetry, log.whole.start_s)
-        if match := start_in([log], self.video, named=True):
-            return self._cut(log.telemetry, match[1])
-        first = log.recordings[0]
-        if first.start_s <= log.whole.start_s and len(log.recordings) == 1:
-            return self._cut(log.telemetry, log.whole.start_s)
-        listed = ", ".join(f"{run.duration_s:.0f} s from {run.start_s:.1f}" for run in log.recordings[:8])
-        raise TiretrackError(
-            f"{path}: none of its recordings ({listed}) is this video of {self.video.duration_s:.0f} s. "
-            "Give the log's time at the video's start with --telemetry-offset."
-        )
+        log = _log(path)
+        if log.recordings and self.offset_s is None:
+            if match := start_in([log], self.video, named=True):
+                return self._cut(*match)
+            # A log that was cut to its video begins in mid-recording, and may run on after it.
+            if len(log.recordings) > 1 or log.recordings[0].start_s > log.whole.start_s:
+                runs = ", ".join(f"{r.duration_s:.0f} s from {r.start_s:.1f}" for r in log.recordings[:8])
+                raise TiretrackError(
+                    f"{path}: none of its recordings ({runs}) is this video of "
+                    f"{self.video.duration_s:.0f} s. {OFFSET_ADVICE}"
+                )
+        return self._from_start(log.telemetry, log.whole.start_s, log.whole.duration_s)
 
     def _any_log(self, paths: list[Path]) -> Telemetry | None:
         logs = []
         for path in paths:
             try:
-                logs.append(_read_log(path, stamp(path)))
+                logs.append(_log(path))
             except TiretrackError as error:
                 self.refusals.append(str(error))
         if not logs:
             return None
         if match := start_in(logs, self.video, named=False):
-            return self._cut(match[0].telemetry, match[1] if self.offset_s is None else self.offset_s)
+            return self._cut(*match)
         names = ", ".join(path.name for path in paths[:3]) + (" and more" if len(paths) > 3 else "")
         raise TiretrackError(
-            f"No recording in {names} has this video's length and time. If one is its log, give it with --telemetry."
+            f"no recording in {names} has this video's length and time. If one of them is its log, give it "
+            "with --telemetry."
         )
 
+    def _from_start(self, telemetry: Telemetry, start_s: float, length_s: float) -> Telemetry:
+        if length_s > self.video.duration_s + SLACK_S and self.offset_s is None:
+            self.doubts.append(
+                f"{telemetry.origin} lasts {length_s:.0f} s and the video {self.video.duration_s:.0f} s. "
+                "They are taken to start together; if they do not, give --telemetry-offset."
+            )
+        return self._cut(telemetry, start_s)
+
     def _cut(self, telemetry: Telemetry, start_s: float) -> Telemetry:
+        start_s = start_s if self.offset_s is None else self.offset_s
         if part := excerpt(telemetry, start_s, self.video.duration_s):
             return part
         raise TiretrackError(
-            f"{telemetry.origin}: its fixes run from {telemetry.time_s[0]:.0f} to {telemetry.time_s[-1]:.0f} s, and "
-            f"none falls in a video that starts at {start_s:.0f} s. Correct that with --telemetry-offset."
+            f"{telemetry.origin}: its fixes run from {telemetry.time_s[0]:.0f} to {telemetry.time_s[-1]:.0f} "
+            f"s, and none falls in a video that starts at {start_s:.0f} s. {OFFSET_ADVICE}"
         )
 
 
-def _is_subtitles(path: Path) -> bool:
-    return path.suffix.casefold() == ".srt"
+def _log(path: Path) -> Log:
+    if path.suffix.casefold() in (".txt", ".dat") and path.is_file() and not looks_like_log(path):
+        raise TiretrackError(f"{path}: not a CSV log. Convert a DJI flight record to CSV, as Airdata does.")
+    return _remembered_log(path, stamp(path))
 
 
 @lru_cache(maxsize=256)
-def _read_log(path: Path, version: tuple[int, int]) -> Log:
+def _remembered_log(path: Path, version: tuple[int, ...]) -> Log:
     """Every video in a folder is tried against the same logs."""
-    if path.suffix.casefold() in (".txt", ".dat") and path.is_file() and not looks_like_log(path):
-        raise TiretrackError(
-            f"{path}: DJI's own flight records are encrypted. Convert it to CSV, as Airdata does."
-        )
     return read_log(path)
 
 
 def _gaps(telemetry: Telemetry, duration_s: float) -> Iterator[str]:
     first, last = max(telemetry.time_s[0], 0), min(telemetry.time_s[-1], duration_s)
     if first > SLACK_S or last < duration_s - SLACK_S:
-        yield f"{telemetry.origin} has positions only from {first:.0f} to {last:.0f} s of the video's {duration_s:.0f}."
+        yield f"{telemetry.origin} has fixes only from {first:.0f} to {last:.0f} s of {duration_s:.0f} s."

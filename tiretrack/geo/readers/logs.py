@@ -70,14 +70,14 @@ class Log:
     """Empty when the log does not mark them, or has been cut to one video."""
 
 
-def looks_like_log(path: Path) -> bool:
-    """A quick look, to pass by the other CSV files in a folder."""
+def looks_like_log(path: Path, timed: bool = True) -> bool:
+    """A quick look, to pass by the other CSV files in a folder. A mission plan is not `timed`."""
     try:
         with path.open("rb") as file:
             head = file.read(16_384).replace(b"\0", b"").lower()
     except OSError:
         return False
-    return b"latitude" in head and (b"millisecond" in head or b"flytime" in head)
+    return b"latitude" in head and (not timed or b"millisecond" in head or b"flytime" in head)
 
 
 def read_log(path: Path) -> Log:

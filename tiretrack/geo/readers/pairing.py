@@ -8,8 +8,9 @@ from pathlib import Path
 
 from tiretrack.errors import TiretrackError
 from tiretrack.geo.readers.logs import Log, Recording, parse_clock
-from tiretrack.media.inputs import is_video
+from tiretrack.geo.readers.nearby import videos_beside
 from tiretrack.media.container import open_container
+from tiretrack.telemetry import Telemetry
 
 SLACK_S = 2.2
 """By how much a log's recording and its video differ in length."""
@@ -28,13 +29,13 @@ class Reel:
     size: int = 0
 
 
-def stamp(path: Path) -> tuple[int, int]:
-    """Changes when the file does."""
+def stamp(path: Path) -> tuple[int, ...]:
+    """The size first. It changes when the file does."""
     try:
         status = path.stat()
     except OSError:
-        return 0, 0
-    return status.st_mtime_ns, status.st_size
+        return (0,)
+    return status.st_size, status.st_mtime_ns, status.st_ino
 
 
 def read_reel(path: Path) -> Reel | None:
@@ -42,92 +43,77 @@ def read_reel(path: Path) -> Reel | None:
 
 
 @lru_cache(maxsize=4096)
-def _read_reel(path: Path, version: tuple[int, int]) -> Reel | None:
+def _read_reel(path: Path, version: tuple[int, ...]) -> Reel | None:
     try:
         with open_container(path) as container:
             clock = parse_clock(container.metadata.get("creation_time", ""))
             known = clock if clock and clock.year > 2010 else None
-            return Reel(path, (container.duration or 0) / 1e6, known, version[1])
+            return Reel(path, (container.duration or 0) / 1e6, known, version[0])
     except TiretrackError:
         return None
 
 
-def files_in(folder: Path) -> list[Path]:
-    try:
-        return sorted(path for path in folder.iterdir() if not path.name.startswith("."))
-    except OSError:
-        return []
+def fits(length_s: float, take: Sequence[Reel]) -> bool:
+    return abs(length_s - sum(reel.duration_s for reel in take)) <= SLACK_S
 
 
-def takes(video: Reel) -> list[list[Reel]]:
-    """The videos in this one's folder, with the parts of a split recording together."""
-    paths = [path for path in files_in(video.path.parent) if is_video(path) and path.name != video.path.name]
-    reels = sorted([video, *filter(None, map(read_reel, paths))], key=lambda reel: reel.path.name)
-    groups = [[reel] for reel in reels]
-    for index in range(1, len(reels)):
-        first = index
-        while first > 0 and reels[first - 1].size >= SPLIT_BYTES:
-            first -= 1
-            groups.append(reels[first : index + 1])
-    return groups
-
-
-def fits(recording: Recording, take: Sequence[Reel]) -> bool:
-    return abs(recording.duration_s - sum(reel.duration_s for reel in take)) <= SLACK_S
-
-
-def on_time(recording: Recording, reel: Reel) -> bool:
-    """False when both clocks are known and differ by more than a time zone."""
-    if recording.clock is None or reel.clock is None:
-        return True
-    gap = abs((recording.clock - reel.clock).total_seconds())
-    return gap < 15 * 3600 and abs(gap - round(gap / 1800) * 1800) <= CLOCK_SLACK_S
-
-
-def start_in(logs: Sequence[Log], video: Reel, named: bool) -> tuple[Log, float] | None:
+def start_in(logs: Sequence[Log], video: Reel, named: bool) -> tuple[Telemetry, float] | None:
     """The log that recorded this video, and its time at the first frame. None when no recording fits.
 
-    A log that is `named`, by the user or by sharing the video's name, is trusted against the clocks.
+    A log that is `named`, by the user or after the video, is believed against the clocks, unless they
+    point to another video.
     """
-    neighbours = takes(video)
+    takes = _takes(video)
     found = [
-        (log, recording, take)
-        for take in neighbours
+        (log.telemetry, recording, take)
+        for take in takes
         if video in take
         for log in logs
         for recording in log.recordings
-        if fits(recording, take)
+        if fits(recording.duration_s, take)
     ]
-    timely = [match for match in found if on_time(match[1], match[2][0])]
+    timely = [match for match in found if _on_time(match[1], match[2])]
     found = timely or (found if named else [])
     if not found:
         return None
-    log, recording, take = found[0]
-    if not all(_same(recording, other, log, other_log) for other_log, other, _ in found[1:]):
+    telemetry, recording, take = found[0]
+    # Two copies of one log are no reason for doubt.
+    if len({(other, fixes.latitude[0], fixes.longitude[0]) for fixes, other, _ in found}) > 1:
+        starts = ", ".join(f"{other.start_s:.1f} s in {fixes.origin}" for fixes, other, _ in found[:4])
         raise TiretrackError(
-            f"{log.telemetry.origin}: several recordings in the logs are as long as this video (they start at "
-            f"{', '.join(f'{match[1].start_s:.1f} s' for match in found[:5])}). Give the log with --telemetry "
-            "and the start with --telemetry-offset."
+            f"several recordings are as long as {video.path.name} (from {starts}). Give its log with "
+            "--telemetry and its start with --telemetry-offset."
         )
-    for rival in neighbours:
-        copy = rival[0].path.stem.casefold() == video.path.stem.casefold()
-        if (
-            not copy
-            and not set(rival) & set(take)
-            and fits(recording, rival)
-            and on_time(recording, rival[0])
-        ):
-            if named and not on_time(recording, take[0]):
-                return None
-            if not named:
-                raise TiretrackError(
-                    f"{log.telemetry.origin}: its recording fits {rival[0].path.name} as well as this video. "
-                    "Give the log the name of the video that it belongs to."
-                )
-    return log, recording.start_s + sum(reel.duration_s for reel in take[: take.index(video)])
+    rivals = [
+        other[0].path.name
+        for other in takes
+        if fits(recording.duration_s, other) and _on_time(recording, other) and not set(other) & set(take)
+        if other[0].path.stem.casefold() != video.path.stem.casefold()
+    ]
+    if rivals and not (named and timely):
+        raise TiretrackError(
+            f"{telemetry.origin}: not used, as its recording could be that of {rivals[0]}. Give the log the "
+            "name of the video that it belongs to."
+        )
+    return telemetry, recording.start_s + sum(reel.duration_s for reel in take[: take.index(video)])
 
 
-def _same(a: Recording, b: Recording, log_a: Log, log_b: Log) -> bool:
-    """Whether they are one recording, in two copies of a log."""
-    first_fixes = {(log.telemetry.latitude[0], log.telemetry.longitude[0]) for log in (log_a, log_b)}
-    return a == b and len(first_fixes) == 1
+def _takes(video: Reel) -> list[list[Reel]]:
+    """Each video in this one's folder, and each run of them that could be one split recording."""
+    reels = [video, *filter(None, map(read_reel, videos_beside(video.path)))]
+    reels.sort(key=lambda reel: reel.path.name)
+    takes = [[reel] for reel in reels]
+    for last in range(1, len(reels)):
+        first = last
+        while first > 0 and reels[first - 1].size >= SPLIT_BYTES:
+            first -= 1
+            takes.append(reels[first : last + 1])
+    return takes
+
+
+def _on_time(recording: Recording, take: Sequence[Reel]) -> bool:
+    """False when both clocks are known, and their difference is not that of a time zone."""
+    if recording.clock is None or take[0].clock is None:
+        return True
+    gap = abs((recording.clock - take[0].clock).total_seconds())
+    return gap < 15 * 3600 and abs(gap - round(gap / 1800) * 1800) <= CLOCK_SLACK_S

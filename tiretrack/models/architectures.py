@@ -1,0 +1,80 @@
+"""The description from which every detector is built."""
+
+from dataclasses import dataclass, replace
+from typing import Literal
+
+
+
+@dataclass(frozen=True)
+class Architecture:
+    trunk: Literal["mobilenetv3_large_100.ra_in1k", "resnet50.a1_in1k", "resnet101.a1_in1k"]
+    """A timm model, also its name on Hugging Face under timm/."""
+    anchors_px: tuple[tuple[int, ...], ...]
+    """For each level of features."""
+    ratios: tuple[float, ...] = (0.5, 1.0, 2.0)
+    channels: int | None = None
+    """Of the FPN. None is C4: one level, with res5 as the head."""
+    head_width: int = 1024
+    roi_px: int = 7
+    frozen: bool = False
+    """The pretrained part is never trained, and so is not stored with the weights."""
+    grown: bool = False
+    """ResNet-50 deepened to 101 layers."""
+    short_side_px: int | None = None
+    """Whole frames are resized to this. None searches a pyramid of tiles."""
+    proposals_training: tuple[int, int] = (200, 48)
+    proposals: tuple[int, int] = (1500, 600)
+    """Before and after NMS."""
+    rois: int = 32
+    anchor_iou: tuple[float, float] = (0.3, 0.7)
+    """Under the first an anchor is background, over the second an object."""
+
+
+MOBILE = Architecture(
+    "mobilenetv3_large_100.ra_in1k",
+    anchors_px=((13, 20), (32, 52)),
+    ratios=(1.0,),
+    channels=48,
+    head_width=192,
+    roi_px=5,
+    anchor_iou=(0.3, 0.55),
+)
+_R50 = Architecture(
+    "resnet50.a1_in1k",
+    anchors_px=((16,), (32,), (64,), (128,), (256,)),
+    channels=64,
+    head_width=192,
+    roi_px=5,
+    frozen=True,
+    anchor_iou=(0.3, 0.55),
+)
+_R50_C4 = Architecture(
+    "resnet50.a1_in1k",
+    anchors_px=((32, 64, 128, 256, 512),),
+    roi_px=14,
+    short_side_px=800,
+    proposals_training=(600, 50),
+    proposals=(300, 50),
+    rois=64,
+)
+_R50_PAPER = Architecture(
+    "resnet50.a1_in1k",
+    anchors_px=((32,), (64,), (128,), (256,), (512,)),
+    channels=256,
+    short_side_px=800,
+    proposals_training=(2000, 2000),
+    proposals=(1000, 1000),
+    rois=512,
+)
+
+DETECTORS = {
+    "mobile": MOBILE,
+    "r50": _R50,
+    "r101": replace(_R50, grown=True),
+    "r50-c4": _R50_C4,
+    "r101-c4": replace(_R50_C4, trunk="resnet101.a1_in1k"),
+}
+PAPER_FPN = {"r50": _R50_PAPER, "r101": replace(_R50_PAPER, trunk="resnet101.a1_in1k")}
+
+SECOND_LOOK_PX = 96
+LOCALIZER_PX = 224

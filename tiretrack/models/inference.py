@@ -1,0 +1,146 @@
+"""Runs a model on full-size pictures: tiles, the detector, then a second look at each candidate."""
+
+from collections.abc import Callable, Iterable, Sequence
+from copy import deepcopy
+from itertools import groupby
+from typing import TypeVar
+
+import numpy as np
+import torch
+from torchvision.ops import batched_nms
+
+from tiretrack.boxes import MIN_SCORE, Detections, Image, clip, paired_iou, sizes
+from tiretrack.models import pyramid, windows
+from tiretrack.models.devices import fastest_dtype, in_words
+from tiretrack.models.localizer import Localizer
+from tiretrack.models.precision import Network
+from tiretrack.models.weights import Model
+
+Item, Result, Net = TypeVar("Item"), TypeVar("Result"), TypeVar("Net", bound=Network)
+
+MAX_CANDIDATES = 2000
+LOOK_SHARE = 0.7
+"""A second look's weight in the final logit, against the score that the candidate came with."""
+
+
+def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
+    """A copy that is as quick as it can be."""
+    network = deepcopy(network).fold_norms().use(dtype).requires_grad_(False)
+    for module in network.modules():
+        if isinstance(module, torch.nn.Conv2d):
+            module.to(dtype=dtype, memory_format=torch.channels_last)
+    return network.to(device)
+
+
+def distinct(found: Detections, overlap: float) -> Detections:
+    columns = (torch.from_numpy(column) for column in (found.boxes, found.scores, found.labels))
+    return found[batched_nms(*columns, overlap).numpy()]
+
+
+class Batcher:
+    """Splits work into batches, and halves them for good when a GPU runs out of memory."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+
+    def __call__(self, run: Callable[[list[Item]], Iterable[Result]], items: list[Item]) -> list[Result]:
+        results: list[Result] = []
+        while len(results) < len(items):
+            batch = items[len(results) : len(results) + self.size]
+            try:
+                results += run(batch)
+            except torch.OutOfMemoryError:
+                if len(batch) == 1:
+                    raise
+                self.size = len(batch) // 2
+                torch.cuda.empty_cache()
+        return results
+
+
+class SecondLook:
+    """Confirms candidates and refines their boxes, on windows of the full-size picture."""
+
+    def __init__(self, network: Localizer, device: torch.device, dtype: torch.dtype) -> None:
+        self.network = ready(network, device, dtype)
+        self.batches = Batcher(512 if device.type == "cuda" else 32)
+
+    def _look(self, cuts: list[Image]) -> list[tuple[np.ndarray, np.ndarray]]:
+        # Each new batch size costs a compilation of every layer, so only multiples of 8 are used.
+        logits, boxes = self.network.look(cuts + cuts[:1] * (-len(cuts) % 8))
+        return list(zip(logits, boxes, strict=True))[: len(cuts)]
+
+    def opinions(self, cuts: list[Image]) -> tuple[np.ndarray, np.ndarray]:
+        logits, boxes = zip(*self.batches(self._look, cuts), strict=True)
+        return np.stack(logits), np.stack(boxes)
+
+    def __call__(self, image: Image, found: Detections) -> Detections:
+        if not len(found):
+            return found
+        frames = windows.around(found.boxes)
+        logits, shares = self.opinions([windows.cut(image, frame, self.network.side_px) for frame in frames])
+        before = found.scores.clip(1e-4, 1 - 1e-4)
+        logit = LOOK_SHARE * logits[np.arange(len(found)), found.labels]
+        logit += (1 - LOOK_SHARE) * np.log(before / (1 - before))
+        boxes = clip(windows.out_of(shares, frames), image.shape[1], image.shape[0])
+        # In a pile, a box that has moved far has been drawn onto a neighbour.
+        boxes = np.where(paired_iou(boxes, found.boxes)[:, None] >= 0.55, boxes, found.boxes)
+        return Detections(boxes, 1 / (1 + np.exp(-logit.clip(-30, 30))), found.labels)
+
+
+class TorchDetector:
+    def __init__(
+        self,
+        model: Model,
+        device: torch.device,
+        localizer: Localizer | None = None,
+        dtype: torch.dtype | None = None,
+    ) -> None:
+        assert model.detector is not None
+        dtype = dtype or fastest_dtype(device)
+        self.card = model.card
+        self.network = ready(model.detector, device, dtype)
+        self.looks = [SecondLook(look, device, dtype) for look in (model.localizer, localizer) if look is not None]
+        self.device = in_words(device, dtype)
+        self.batch_size = 8 if device.type == "cuda" else 1
+        self._batches = Batcher(self.batch_size)
+
+    def _tiles(self, image: Image, scale: float | None) -> Iterable[pyramid.Tile]:
+        if short_side := self.network.architecture.short_side_px:
+            return [pyramid.whole(image, short_side)]
+        return pyramid.tiles(image, scale or pyramid.first_scale(image), self.card.largest_px)
+
+    def _detect(self, tiles: list[pyramid.Tile]) -> list[Detections]:
+        found = self.network.detect([torch.from_numpy(np.require(tile.image, requirements="W")) for tile in tiles])
+        return [tile.claim(each) for tile, each in zip(tiles, found, strict=True)]
+
+    @torch.inference_mode()
+    def candidates(
+        self, images: Sequence[Image], scales: Sequence[float | None], min_score: float = MIN_SCORE
+    ) -> list[Detections]:
+        """What the detector proposes from a pyramid that starts at the given scale, before any second look."""
+        self.network.roi_heads.score_thresh = min_score
+        jobs = [
+            (index, tile) for index, image in enumerate(images) for tile in self._tiles(image, scales[index])
+        ]
+        parts: list[list[Detections]] = [[] for _ in images]
+        # Only tiles of one size share a batch, so that padding never depends on the other pictures.
+        jobs.sort(key=lambda job: job[1].image.shape)
+        for _, group in groupby(jobs, lambda job: job[1].image.shape):
+            owners, tiles = zip(*group, strict=True)
+            for owner, found in zip(owners, self._batches(self._detect, list(tiles)), strict=True):
+                parts[owner].append(found)
+        return [distinct(Detections.joined(each), 0.55)[:MAX_CANDIDATES] for each in parts]
+
+    @torch.inference_mode()
+    def __call__(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:
+        scales = [
+            pyramid.first_scale(image, known if self.card.classes == ("tire",) else None)
+            for image, known in zip(images, cm_per_px, strict=True)
+        ]
+        results = []
+        for image, found in zip(images, self.candidates(images, scales), strict=True):
+            for look in self.looks:
+                found = look(image, found)
+                found = distinct(found[found.scores >= MIN_SCORE], 0.5)
+            results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])
+        return results

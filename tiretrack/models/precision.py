@@ -1,0 +1,66 @@
+"""Runs layers in half precision while box arithmetic stays in float32."""
+
+from itertools import pairwise
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_eval
+
+_MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+
+
+def _as_float32(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _as_float32(item) for key, item in value.items()}
+    return value.float() if isinstance(value, Tensor) else [_as_float32(item) for item in value]
+
+
+class Mixed(nn.Module):
+    """Runs a module in `dtype` and returns float32."""
+
+    def __init__(self, inner: nn.Module) -> None:
+        super().__init__()
+        self.inner, self.dtype = inner, torch.float32
+
+    def forward(self, features: Any) -> Any:
+        device = next(self.parameters()).device.type
+        with torch.autocast(device, self.dtype, enabled=self.dtype != torch.float32):
+            return _as_float32(self.inner(features))
+
+
+class Network(nn.Module):
+    """What the detector and the localizer share."""
+
+    def train(self, mode: bool = True) -> Self:
+        """Norms keep ImageNet's statistics: batches are small, and rendered ones are not typical."""
+        super().train(mode)
+        for module in self.modules():
+            if isinstance(module, nn.BatchNorm2d):
+                module.eval()
+        return self
+
+    def use(self, dtype: torch.dtype) -> Self:
+        for module in self.modules():
+            if isinstance(module, Mixed):
+                module.dtype = dtype
+        return self
+
+    def normalised(self, images: Tensor) -> Tensor:
+        """From a batch of height x width x 3 bytes, to channels-last floats on this network's device."""
+        device = next(self.parameters()).device
+        if device.type == "cuda" and not images.is_cuda:
+            images = images.pin_memory().to(device, non_blocking=True)
+        # Whole rows at a time: broadcasting over three channels is many times slower.
+        width = images.shape[2]
+        mean, std = (torch.tensor(values * width, device=device) for values in (_MEAN, _STD))
+        return images.flatten(2).float().sub_(mean).div_(std).unflatten(2, (width, 3)).permute(0, 3, 1, 2)
+
+    def fold_norms(self) -> Self:
+        """Merge each batch norm into the convolution before it. The result can no longer be trained."""
+        for parent in list(self.eval().modules()):
+            for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
+                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                    setattr(parent, first, fuse_conv_bn_eval(conv, norm))
+                    setattr(parent, second, getattr(norm, "act", nn.Identity()))
+        return self

@@ -1,0 +1,38 @@
+"""Finds the real ground that a detector takes for an object."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tiretrack.boxes import Boxes, Detections, areas, intersections, iou
+from tiretrack.models.inference import TorchDetector, distinct
+from tiretrack.progress import Progress
+from tiretrack.training.crops import relit
+from tiretrack.training.pictures import Picture
+
+MINING_SCORE = 0.01
+MOST_PER_PICTURE = 400
+SCALES = (0.32, 0.5, 0.75)
+
+
+def is_background(boxes: Boxes, objects: Boxes, ignore: Boxes) -> np.ndarray:
+    ignored = intersections(boxes, ignore).max(axis=1, initial=0) > 0.3 * areas(boxes)
+    return np.asarray((iou(boxes, objects).max(axis=1, initial=0) < 0.35) & ~ignored)
+
+
+def mine(
+    detector: TorchDetector, pictures: Sequence[Picture], seed: int, progress: Progress, scales: Sequence[float] = SCALES
+) -> list[Picture]:
+    """The pictures, each with its worst false alarms over several scales and exposures, worst first."""
+    mined = []
+    for index, picture in enumerate(pictures):
+        rng = np.random.default_rng([seed, index])
+        parts = [
+            detector.candidates([relit(rng, picture.image)], [scale], MINING_SCORE)[0] for scale in scales
+        ]
+        found = distinct(Detections.joined(parts), 0.4)
+        wrong = found.boxes[is_background(found.boxes, picture.boxes, picture.ignore)]
+        mined.append(replace(picture, false_alarms=wrong[:MOST_PER_PICTURE]))
+        progress("mining false alarms", index + 1, len(pictures))
+    return mined
