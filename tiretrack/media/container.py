@@ -26,7 +26,7 @@ def open_container(path: Path) -> InputContainer:
     if is_mp4 := head[4:8] == b"ftyp":
         options["skip_frame"] = "all"  # Its header says all there is to know, so spare decoding a frame.
     try:
-        return av.open(f"file:{path.absolute()}", options=options, metadata_errors="replace")
+        return av.open(f"file:{path.absolute()}", options=options)
     except av.FFmpegError as error:
         if is_mp4:
             raise TiretrackError(
