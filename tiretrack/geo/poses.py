@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,11 @@ class Poses:
     centre_doubt_m: Column
     frame_doubt: Column
     """As a share of the distance from the centre."""
+
+    @cached_property
+    def realm(self) -> NDArray[np.int64]:
+        """Shots whose poses can be compared share a realm: -1 for all that lie on the map, else their block."""
+        return np.where(self.placed & self.facing, -1, self.block)
 
 
 def lay_out(stations: Stations, links: Sequence[Link]) -> Poses:

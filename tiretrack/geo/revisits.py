@@ -1,20 +1,14 @@
-"""Find the shots that show the same ground from different passes, and align them."""
+"""Which shots of different passes are worth comparing."""
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from tiretrack.geo.camera import focal_length
-from tiretrack.geo.poses import Poses, lay_out
-from tiretrack.geo.stations import Link, Stations
-from tiretrack.tracking.merging import Merger
-from tiretrack.tracking.motion import Motion
-from tiretrack.tracking.pairing import align
-from tiretrack.tracking.register import register
-from tiretrack.tracking.sketch import Corners
-from tiretrack.tracking.tracks import Shot
+from tiretrack.geo.poses import Poses
+from tiretrack.geo.stations import Stations
+from tiretrack.tracking.tracks import Shot, Track
 
 _STRIDE = 0.12
 """Of a video, one shot is compared for each stretch of this many picture widths."""
@@ -23,56 +17,14 @@ _PHOTOS = 6
 _REMEMBERED = 60
 """Shots kept for each cell of the map, so that ground flown a hundred times costs no more for each."""
 _UNKNOWN_SPAN_M = 50.0
-_BY_PATTERN = 0.01
-"""The weight of a pairing by position alone, against one between registered pictures."""
+_TWIN_REACH = 0.15
+"""How far apart two passes may put one object on a roof, in picture widths."""
+_TWINS = 8
+_TWIN_PAIRS = 4
+"""The most that one shot is compared for twins."""
 
 
-def join_passes(shots: Sequence[Shot], stations: Stations, merger: Merger) -> Poses:
-    """Hand the merger every revisit, and return the poses that all the links together give.
-
-    GPS only says where to look, since it drifts by more than the gap between two tires. Passes are aligned by
-    their pictures, and where those do not match, by the pattern of their tires.
-    """
-    links = [stations.link(index - 1, index, shot.motion) for index, shot in enumerate(shots) if shot.motion]
-
-    def registered(first: int, second: int) -> bool:
-        level = register(*(_levelled_corners(shots, stations, shot) for shot in (first, second)))
-        if level is None or not stations.allows(first, second, level):
-            return False
-        motion = level.tilted(stations.levelling(first), stations.levelling(second))
-        merger.compare(first, second, motion)
-        links.append(stations.link(first, second, motion))
-        return True
-
-    for first, second in _bridges(shots):
-        if stations.level[first] and stations.level[second]:
-            registered(first, second)
-    poses, known = lay_out(stations, links), len(links)
-    unmatched = [both for both in _revisits(shots, stations, poses, links[:]) if not registered(*both)]
-    if len(links) > known:
-        poses = lay_out(stations, links)
-    for first, second in unmatched:
-        if motion := _by_pattern(shots, stations, poses, first, second):
-            merger.vote(first, second, motion, _BY_PATTERN)
-    return poses
-
-
-def _levelled_corners(shots: Sequence[Shot], stations: Stations, shot: int) -> Corners:
-    """A tilted camera sees the same ground very differently on its way back."""
-    corners = shots[shot].corners()
-    return replace(corners, points=stations.levelled(shot, corners.points))
-
-
-def _bridges(shots: Sequence[Shot]) -> Iterator[tuple[int, int]]:
-    """Pairs that step over one bad frame, such as a blurred or a blank one."""
-    for index in range(2, len(shots)):
-        if shots[index].motion is None and shots[index - 1].motion is None:
-            yield index - 2, index
-
-
-def _revisits(
-    shots: Sequence[Shot], stations: Stations, poses: Poses, links: Sequence[Link]
-) -> Iterator[tuple[int, int]]:
+def revisits(shots: Sequence[Shot], stations: Stations, poses: Poses) -> Iterator[tuple[int, int]]:
     """For shots spread along the flight, the nearest earlier shot of each of the nearest passes."""
     fixed = poses.placed | np.isfinite(stations.gps)
     realm = np.where(fixed, -1, poses.block)
@@ -83,7 +35,6 @@ def _revisits(
     span = np.where(fixed & ~poses.placed, _UNKNOWN_SPAN_M, abs(poses.frame))
     reach = span * [max(shot.aspect, 1) for shot in shots]
     cell_side = np.where(fixed, np.quantile(reach[fixed], 0.9) if fixed.any() else 1, 1.5)
-    linked = {(link.first, link.second) for link in links}
     cells: dict[tuple[int, complex], deque[int]] = defaultdict(lambda: deque(maxlen=_REMEMBERED))
     keys: list[int] = []
     for index, shot in enumerate(shots):
@@ -98,7 +49,7 @@ def _revisits(
             for key in sorted(distance, key=lambda key: (distance[key], -key))
             if key < len(keys)
             and distance[key] < (reach[index] + reach[keys[key]]) / 2
-            and (keys[key], index) not in linked
+            and not (keys[key] == index - 1 and shot.motion)
             and (shot.footage.kind == "photo" or _is_closest_of_pass(shots, keys, distance, key, index))
         ]
         yield from (
@@ -106,6 +57,44 @@ def _revisits(
         )
         cells[realm[index], cell].append(len(keys))
         keys.append(index)
+
+
+def twins(
+    objects: Sequence[Track], shots: Sequence[Shot], stations: Stations, poses: Poses
+) -> Iterator[tuple[int, int]]:
+    """For objects that lie close but were never seen together, the two nearest shots that saw one each.
+
+    A tire at the edge of a line, or one that leaves the view in a turn, may be in no shot of `revisits`.
+    """
+    if len(objects) < 2:
+        return
+    from scipy.spatial import KDTree
+
+    seen_in, places = [], []
+    for track in objects:
+        rows = np.array(list(track.views))
+        rows = rows[poses.realm[rows] == poses.realm[rows].min()]
+        seen_in.append(rows := rows[:: len(rows) // 16 + 1])
+        points = [stations.levelled(row, shots[row].seen.point[track.views[row]]) for row in rows]
+        places.append(np.mean(poses.centre[rows] + poses.frame[rows] * points))
+    own = np.array([rows[0] for rows in seen_in])
+    reach = _TWIN_REACH * abs(poses.frame[own]) + (poses.realm[own] < 0) * poses.centre_doubt_m[own]
+    spots = np.column_stack([np.real(places), np.imag(places), 1e6 * poses.realm[own]])
+    distances, neighbours = KDTree(spots).query(spots, _TWINS + 1)
+    ours, nth = np.nonzero(distances < reach[:, None])
+    chosen: set[tuple[int, int]] = set()
+    uses: Counter[int] = Counter()
+    for index in np.argsort(distances[ours, nth], kind="stable"):
+        one, other = ours[index], neighbours[ours[index], nth[index]]
+        if not objects[one].views.keys().isdisjoint(objects[other].views.keys()):
+            continue
+        apart = abs(poses.centre[seen_in[one], None] - poses.centre[seen_in[other]])
+        row, column = np.unravel_index(apart.argmin(), apart.shape)
+        first, second = sorted((int(seen_in[one][row]), int(seen_in[other][column])))
+        if (first, second) not in chosen and min(uses[first], uses[second]) < _TWIN_PAIRS:
+            chosen.add((first, second))
+            uses.update((first, second))
+            yield first, second
 
 
 def _is_key(shots: Sequence[Shot], poses: Poses, last: int, index: int) -> bool:
@@ -122,16 +111,3 @@ def _is_closest_of_pass(
     before = distance.get(key - 1, np.inf) if shots[keys[key]].motion else np.inf
     after = distance.get(key + 1, np.inf) if shots[following].motion else np.inf
     return bool(distance[key] <= before and distance[key] < after)
-
-
-def _by_pattern(
-    shots: Sequence[Shot], stations: Stations, poses: Poses, first: int, second: int
-) -> Motion | None:
-    both = [first, second]
-    one_block = poses.block[first] == poses.block[second]
-    if not ((poses.placed[both] & poses.facing[both]).all() or (one_block and not poses.placed[both].any())):
-        return None
-    (ours, theirs), shift = poses.frame[both], poses.centre[first] - poses.centre[second]
-    guess = Motion.similar(ours / theirs, shift / theirs).tilted(*map(stations.levelling, both))
-    doubt = 0.025 if one_block else np.hypot(*poses.centre_doubt_m[both]) / abs(theirs)
-    return align(shots[first].marks, shots[second].marks, guess, float(doubt), shots[second].aspect)

@@ -10,8 +10,8 @@ from tiretrack.geo.camera import NO_OPTICS, Optics
 from tiretrack.geo.earth import Site
 from tiretrack.geo.flights import flight
 from tiretrack.geo.locate import locate, size_belief
+from tiretrack.geo.passes import join_passes
 from tiretrack.geo.poses import Poses
-from tiretrack.geo.revisits import join_passes
 from tiretrack.geo.stations import Stations
 from tiretrack.scans import Scan
 from tiretrack.tires import CANDIDATE_SHARE, Flight, Position, Survey, Tire, View
@@ -29,10 +29,11 @@ def survey(
 ) -> Survey:
     """Each physical object once. The same scans in the same order always give the same result."""
     tires: list[Tire] = []
+    least = threshold * CANDIDATE_SHARE
     flights = {scan.footage.name: Flight((), (), ()) for scan in scans}
     for site, local in _sites([scan for scan in scans if scan.looks]):
-        shots, objects, stations, poses = _track(local, site, optics)
-        tires += _tires(objects, shots, site, stations, poses, classes, threshold * CANDIDATE_SHARE)
+        shots, objects, stations, poses = _track(local, site, optics, least)
+        tires += _tires(objects, shots, site, stations, poses, classes, least)
         for scan, end in zip(local, accumulate(len(scan.looks) for scan in local), strict=True):
             rows = range(end - len(scan.looks), end)
             flights[scan.footage.name] = flight(scan, rows, site, stations, poses, optics)
@@ -55,7 +56,7 @@ def _sites(scans: Sequence[Scan]) -> list[tuple[Site, list[Scan]]]:
 
 
 def _track(
-    scans: Sequence[Scan], site: Site, optics: Optics
+    scans: Sequence[Scan], site: Site, optics: Optics, least: float
 ) -> tuple[list[Shot], list[Track], Stations, Poses]:
     tagged = Stations.read(scans, site, optics)
 
@@ -65,8 +66,8 @@ def _track(
     shots, tracks = follow([(scan.footage, look) for scan in scans for look in scan.looks], believable)
     stations = tagged.with_tilts(shots)
     merger = Merger(shots, tracks)
-    poses = join_passes(shots, stations, merger)
-    return shots, merger.objects(), stations, poses
+    poses = join_passes(shots, stations, merger, least)
+    return shots, merger.objects(least), stations, poses
 
 
 def _tires(

@@ -50,27 +50,31 @@ class Merger:
         score[len(self._shots[shot].seen) :] *= _CARRIED
         return replace(marks, score=score)
 
-    def objects(self) -> list[Track]:
-        """In order of first sighting. Two that were seen together in one picture are never joined."""
-        joined = {
-            key: Track(dict(track.views), track.misses | self._covering.get(key, set()))
-            for key, track in self._tracks.items()
-        }
-        parent: dict[int, int] = {}
+    def objects(self, least: float) -> list[Track]:
+        """Those with a view that scores `least`, in order of first sighting.
 
-        def root(key: int) -> int:
-            while key in parent:
-                key = parent[key]
-            return key
-
+        The surest votes count first, and two that were seen together in one picture are never joined.
+        """
+        groups = {key: [key] for keys in self._votes for key in keys}
+        seen_in = {key: set(self._tracks[key].views) for key in groups}
         for keys in sorted(self._votes, key=lambda keys: -self._votes[keys]):
-            small, large = sorted(map(root, keys), key=lambda key: len(joined[key].views))
-            if joined[large].views.keys().isdisjoint(joined[small].views):
-                track, parent[small] = joined.pop(small), large
-                joined[large].views |= track.views
-                joined[large].misses |= track.misses
-        objects = [Track(dict(sorted(t.views.items())), t.misses - t.views.keys()) for t in joined.values()]
-        return sorted(objects, key=lambda track: next(iter(track.views.items())))
+            small, large = sorted((groups[key] for key in keys), key=len)
+            if seen_in[large[0]].isdisjoint(seen_in[small[0]]):
+                seen_in[large[0]] |= seen_in.pop(small[0])
+                large += small
+                groups.update(dict.fromkeys(small, large))
+        likely = (
+            key
+            for shot in self._shots
+            for key in shot.seen.track[shot.look.detections.scores >= least].tolist()
+        )
+        members = {group[0]: group for group in (groups.get(key, [key]) for key in likely)}
+        return sorted(map(self._joined, members.values()), key=lambda track: next(iter(track.views.items())))
+
+    def _joined(self, keys: list[int]) -> Track:
+        views = dict(sorted(view for key in keys for view in self._tracks[key].views.items()))
+        misses = {shot for key in keys for shot in (*self._tracks[key].misses, *self._covering.get(key, ()))}
+        return Track(views, misses - views.keys())
 
 
 def judge(track: Track, shots: Sequence[Shot]) -> float:
