@@ -10,6 +10,7 @@ from tiretrack.tracking.sketch import Corners, Points
 
 _LEAST = 10
 """Corners that must agree. Unrelated pictures reach about five by chance."""
+_MOST_BITS = 64
 _STILL = 0.002
 _MOST_PARALLAX = 0.6
 _SAME_TURN = np.cos(np.radians(30))
@@ -40,13 +41,12 @@ def is_plain(corners: Corners) -> bool:
 
 
 def _matches(first: Corners, second: Corners) -> tuple[Points, Points, Points]:
-    """Corners that are each other's nearest in look: where they start, where they end and how they turn."""
-    # With bits as +1 and -1, one matrix product gives every Hamming distance, exactly.
-    signs = [np.unpackbits(c.descriptors, axis=1).astype(np.float32) * 2 - 1 for c in (first, second)]
-    alike = signs[0] @ signs[1].T
-    best = alike.argmax(axis=1)
-    top = alike[np.arange(len(best)), best]
-    rows = np.flatnonzero((top >= alike.max(axis=0)[best]) & (top > 128))
+    """Corners paired one to one by their looks: where they start, where they end and how they turn."""
+    # Not a matrix product, which is as quick but leaves BLAS threads spinning on the detector's cores.
+    nearest = cv2.batchDistance(first.descriptors, second.descriptors, -1, normType=cv2.NORM_HAMMING, K=1)
+    bits, best = (column.ravel() for column in nearest)
+    rows = np.argsort(bits, kind="stable")[: np.count_nonzero(bits < _MOST_BITS)]
+    rows = np.sort(rows[np.unique(best[rows], return_index=True)[1]])
     turns = np.exp(1j * (second.angles[best[rows]] - first.angles[rows]))
     return first.points[rows], second.points[best[rows]], turns
 
