@@ -103,7 +103,8 @@ def _place(poses: Poses, stations: Stations, rows: NDArray[np.int64], links: lis
     correction, poses.frame_doubt[rows], poses.facing[rows] = _by_tags(stations, rows, frame, doubt)
     if np.isnan(correction):
         return
-    centre = (centre - centre[fixed].mean()) * correction + gps[fixed].mean()
+    middle = centre[fixed].mean()
+    centre = (centre - middle) * correction + (middle if doubt < _USABLE else gps[fixed].mean())
     poses.placed[rows], poses.fitted[rows] = True, doubt < _USABLE
     poses.frame[rows] = frame * correction
     if poses.facing[rows[0]]:
