@@ -115,7 +115,7 @@ def _match(decisions: list["Decision"], index: TireIndex) -> tuple[dict[int, "De
 
 
 def _review_notes(entries: list[Entry], unmatched: list["Decision"]) -> Iterator[str]:
-    counts = Counter(entry.status for entry in entries)
+    counts = Counter[str](entry.status for entry in entries)
     if counts["unreviewed"] < len(entries):
         tally = ", ".join(f"{counts[status]} {status}" for status in (*KEPT, "rejected"))
         recovered = sum(entry.listed and entry.candidate for entry in entries)

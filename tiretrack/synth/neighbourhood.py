@@ -3,6 +3,7 @@
 Run `python -m tiretrack.synth.neighbourhood FOLDER` to write video.mp4, video.SRT and gt.json there.
 """
 
+from collections.abc import Callable
 from itertools import pairwise
 from pathlib import Path
 
@@ -23,7 +24,7 @@ STREET_M = (22, 28)
 LOTS_M = (0, 10, 20.5, 32, 42, 53, 64)
 """Where one lot ends and the next begins, on both sides of the street."""
 
-HOUSES = (
+HOUSES: tuple[tuple[Area, Callable[[Canvas, Area], None]], ...] = (
     ((1, 6, 9, 16.5), buildings.sheet_roof),
     ((11, 4.5, 18.5, 14.5), buildings.tiled_roof),
     ((33, 8, 39.5, 16), buildings.slab_roof),
@@ -35,7 +36,7 @@ HOUSES = (
     ((43, 35, 49.5, 43), buildings.sheet_roof),
     ((54.5, 34, 62, 44), buildings.slab_roof),
 )
-PAVED = ((10, 14.5, 16, 20), (42, 13.5, 53, 20), (20.5, 30, 27, 34.5), (42, 30, 48, 35))
+PAVED: tuple[Area, ...] = ((10, 14.5, 16, 20), (42, 13.5, 53, 20), (20.5, 30, 27, 34.5), (42, 30, 48, 35))
 TREES = (
     (23.5, 6.5, 2.6),
     (30.3, 18, 1.2),

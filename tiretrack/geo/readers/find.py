@@ -130,7 +130,8 @@ class _Search:
             if match := start_in([log], self.video, named=True):
                 return self._cut(*match)
             # A log that was cut to its video begins in mid-recording, and may run on after it.
-            if len(log.recordings) > 1 or log.recordings[0].start_s > log.whole.start_s:
+            runs_on = len(log.recordings) == 1 and log.recordings[0].start_s <= log.whole.start_s
+            if not (runs_on or fits(log.whole.duration_s, [self.video])):
                 runs = ", ".join(f"{r.duration_s:.0f} s from {r.start_s:.1f}" for r in log.recordings[:8])
                 raise TiretrackError(
                     f"{path}: none of its recordings ({runs}) is this video of "

@@ -12,9 +12,10 @@ from av.error import FFmpegError
 from av.stream import Discard
 
 from tiretrack.errors import TiretrackError
+from tiretrack.files import explained
 from tiretrack.geo.readers.fixes import MAX_BYTES, NoPosition, clean, narrowed
 from tiretrack.media.container import open_container
-from tiretrack.tables import read_text
+from tiretrack.tables import check_size
 from tiretrack.telemetry import Telemetry
 
 GpsOrder = Literal["lat-lon", "lon-lat"]
@@ -25,7 +26,7 @@ WIDE_FOCAL_MM, WIDE_FOV_DEG = 24, 70
 """Calibrations of DJI's "24 mm" cameras in video give 64 to 74 degrees."""
 
 # A number must be followed by something, so that one cut short by the end of the file is not believed.
-_NUMBER = r"\s{0,4}([-+]?\d{1,9}(?:\.\d{1,18})?)(?=[^\d.])"
+_NUMBER = r" {0,4}([-+]?\d{1,9}(?:\.\d{1,18})?)(?=[^\d.])"
 _CLOCK = r"(\d{1,2}):(\d\d):(\d\d)[,.](\d{1,3})"
 _TIMING = re.compile(rf"{_CLOCK}[ \t]{{0,4}}-->[ \t]{{0,4}}(?:{_CLOCK})?")
 
@@ -37,7 +38,7 @@ def _named(*names: str) -> re.Pattern[str]:
 _LATITUDE, _LONGITUDE = _named("latitude"), _named("longt?itude")
 _PAIR = re.compile(rf"(?:gps|rtk)\s?\({_NUMBER},{_NUMBER}(?:,\s?([^)]{{0,20}}))?\)")
 _HEIGHT = _named("rel_alt", "barometer", "hb")
-_BARE_HEIGHT = re.compile(rf"[ ,]h {_NUMBER}(m|ft)\b")
+_BARE_HEIGHT = re.compile(rf"[ ,]h{_NUMBER}(m|ft)\b")
 _GIMBAL = _named("gb_pitch"), _named("gb_roll"), _named("gb_yaw")
 _GIMBAL_TRIPLE = re.compile(rf"g\.pry\s?\({_NUMBER}[^,]{{0,3}},{_NUMBER}[^,]{{0,3}},{_NUMBER}")
 _FOCAL = _named("focal_len")
@@ -52,10 +53,13 @@ class Subtitles:
 
 
 def read_subtitles(path: Path, order: GpsOrder | None = None) -> Subtitles:
-    return parse_subtitles(read_text(path, MAX_BYTES), path, order)
+    check_size(path, MAX_BYTES)
+    with explained(path, "read"):
+        return parse_subtitles(path.read_bytes(), path, order)
 
 
-def parse_subtitles(text: str, path: Path, order: GpsOrder | None = None) -> Subtitles:
+def parse_subtitles(data: bytes, path: Path, order: GpsOrder | None = None) -> Subtitles:
+    text = _ascii(data)
     if text.count("-->") > MAX_CUES:
         raise TiretrackError(f"{path}: has more than {MAX_CUES:,} subtitles, the limit for one video.")
     return _parse(_file_cues(text), path, "DJI subtitles", order)
@@ -81,10 +85,15 @@ def read_embedded(video: Path, order: GpsOrder | None = None) -> Subtitles | Non
                 if packet.pts is not None and packet.time_base and len(cues) < MAX_CUES:
                     begin = float(packet.pts * packet.time_base) - start_s
                     end = begin + float((packet.duration or 0) * packet.time_base)
-                    cues.append((begin, end, bytes(packet)[:MAX_CUE_LENGTH].decode("latin-1") + "\n"))
+                    cues.append((begin, end, _ascii(bytes(packet)[:MAX_CUE_LENGTH]) + "\n"))
         except FFmpegError:
             pass  # A cut-off video gives the cues that it has; its reader reports the damage.
     return _parse(cues, video, "subtitle stream", order)
+
+
+def _ascii(data: bytes) -> str:
+    """All that is read is ASCII. A recording that lost power ends in zeros."""
+    return data.replace(b"\0", b"").decode("ascii", "ignore")
 
 
 def _file_cues(text: str) -> Iterator[tuple[float, float, str]]:
