@@ -26,6 +26,7 @@ def cli(tmp_path, monkeypatch, capsys):
         result = Result(stop.value.code or 0, *capsys.readouterr())
         if "Error: unexpected" in result.err:
             raise stop.value.__context__
+        assert "TIRETRACK_TRACEBACK" not in result.err
         return result
 
     return run

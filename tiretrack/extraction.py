@@ -29,6 +29,7 @@ Format = Literal["jpg", "png"]
 
 _DEFAULT_EVERY = 30
 _MAX_WRITERS = 8
+_LOCK = ".tiretrack-lock"
 
 
 @dataclass(frozen=True)
@@ -71,9 +72,10 @@ def extract(
         truth = read_labels(Path(labels), list(names))
 
     def extract_one(path: Path, progress: Progress) -> ExtractedVideo:
-        with Video(path) as video:
+        with Video(path) as video, files.locked(folder / _LOCK, say):
             footage = footage_of(video, names[path])
             target = _folder_for(footage, folder, stems[footage.name], say)
+            files.remove_partials(target)
             telemetry, notes = find_telemetry(footage)
             manifest = Manifest(footage, video.times.tolist(), telemetry, video.notes)
             manifest.write(target)
@@ -96,7 +98,9 @@ def extract(
         raise TiretrackError("\n".join(failures.values()))
     if truth is None:
         return Extraction(done, None, 0, failures)
-    return Extraction(done, folder / "gt.json", _write_labels(truth, done, folder / "gt.json", say), failures)
+    with files.locked(folder / _LOCK, say):
+        labelled = _write_labels(truth, done, folder / "gt.json", say)
+    return Extraction(done, folder / "gt.json", labelled, failures)
 
 
 def _folder_for(footage: Footage, out: Path, stem: str, say: Messages) -> Path:

@@ -5,7 +5,7 @@ import hashlib
 import itertools
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -41,7 +41,7 @@ def explained(path: Path, action: str) -> Iterator[None]:
 
 
 def is_marked(folder: Path) -> bool:
-    return (folder / MARKER).is_file()
+    return os.path.isfile(folder / MARKER)  # noqa: PTH113 (Path.is_file raises in a closed folder)
 
 
 def mark(folder: Path) -> None:
@@ -90,6 +90,39 @@ def digest(path: Path) -> str:
     """Identify a file by all of its content."""
     with explained(path, "read"), path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+
+
+def stamp(path: Path) -> str:
+    """Changes when the file does, without reading it."""
+    with explained(path, "read"):
+        stat = path.stat()
+    facts = str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+    return hashlib.sha256(ascii(facts).encode()).hexdigest()[:24]
+
+
+@contextmanager
+def locked(lock_file: Path, say: Callable[[str], None]) -> Iterator[None]:
+    """Wait for other runs that hold this lock. The operating system frees the lock of one that was killed."""
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(make_folder(lock_file.parent) / lock_file.name)
+    with explained(lock_file.parent, "write"):
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            say("Another run is writing to the same folder. Waiting for it to finish.")
+            lock.acquire()
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def remove_partials(folder: Path) -> None:
+    """Clear away what a killed run was writing. The caller holds the folder's lock."""
+    for partial in folder.rglob(f"{PARTIAL}*"):
+        with suppress(OSError):
+            partial.unlink()
 
 
 def unused(path: Path) -> Path:

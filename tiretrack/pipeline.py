@@ -47,7 +47,7 @@ def detect(
     every: Steps = None,
     out: StrPath = ".",
     threshold: float | None = None,
-    localize: bool = False,
+    localize: bool | StrPath = False,
     video: bool = True,
     video_height: int = DEFAULT_HEIGHT,
     telemetry: StrPath | None = None,
@@ -64,34 +64,32 @@ def detect(
 ) -> Run:
     """Find the tires in videos, photos and folders of them, and write the results under `out`.
 
+    `localize` is True for the shipped localizer, or the path of another.
     An input that fails is named in `Run.failures`. If all fail, `TiretrackError` is raised instead.
     """
     folder, exports = ResultsFolder(Path(out)), as_exports(export)
     card = registry.describe(model if isinstance(model, str) else Path(model))
     threshold = card.threshold if threshold is None else threshold
-    settings = Settings(threshold, as_steps(every), localize, altitude, fov, decoder)
-    prober = Prober(
-        folder.state / "videos", absolute(telemetry) if telemetry else None, telemetry_offset, gps_order
-    )
-    scanner = Scanner.of(card, model, device, settings, folder.cache, silent if scheduler else say)
+    settings = Settings(threshold, as_steps(every), bool(localize), altitude, fov, decoder)
+    prober = Prober(folder.memory, absolute(telemetry) if telemetry else None, telemetry_offset, gps_order)
+    scanner = Scanner.of(card, model, localize, device, settings, folder.cache, silent if scheduler else say)
     sources = gather(as_paths(inputs), say)
     folder.check_apart_from(source.path for source in sources)
 
-    with open_executor(scheduler, progress) as executor, folder.locked(say):
+    with open_executor(scheduler, say, progress) as executor, folder.locked(say):
         examination = Examination(executor, say)
         opened = examination.probe(sources, prober, settings)
         say(f"Model: {card.name} ({card.summary})")
-        if scheduler:
-            say(f"Device: {device}, on the workers of {scheduler}")
         record = examination.scan(opened, scanner, exports)
-        if not (scheduler or scanner.device_used):
+        if not examination.devices:
             say("Device: CPU, since the cache leaves nothing for the detector to do")
+        elif scheduler:
+            say(f"Device: {'; '.join(sorted(examination.devices))}, on the workers of {scheduler}")
 
         outputs, notes = _derive(folder, record)
         if video:
             playable = {name for name, given in opened.items() if given.playable}
-            gpu = not (scanner.device_used or "CPU").startswith("CPU") or device.startswith("cuda")
-            outputs.write_annotated(executor, playable, video_height, gpu)
+            outputs.write_annotated(executor, playable, video_height, gpu=device.lower() != "cpu")
         return _summary(outputs, notes)
 
 

@@ -24,7 +24,8 @@ def unexpected(error: Exception) -> str:
     """One line about an error that no message was written for. Raises it again if tracebacks are on."""
     if os.environ.get(TRACEBACK_SWITCH):
         raise error
-    return f"unexpected {type(error).__name__}: {error}. Set {TRACEBACK_SWITCH}=1 to see where."
+    cause = " ".join(str(error).split())
+    return f"unexpected {type(error).__name__}: {cause}. Set {TRACEBACK_SWITCH}=1 to see where."
 
 
 def listed(names: Sequence[object], most: int = 10) -> str:

@@ -1,5 +1,9 @@
 """What the commands share: the two consoles, the progress bar and common options."""
 
+import logging
+import os
+import re
+import shlex
 from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -34,6 +38,13 @@ def warn(message: str) -> None:
     err.print(message, style="yellow", soft_wrap=True)
 
 
+class MessageHandler(logging.Handler):
+    """Prints what the library logs, above the progress bar."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        (warn if record.levelno >= logging.WARNING else say)(record.getMessage())
+
+
 def complain(errors: Iterable[str]) -> None:
     for error in errors:
         err.print(f"Error: {error}", style="red", soft_wrap=True)
@@ -47,11 +58,26 @@ def finish(errors: Collection[str]) -> None:
 
 
 def near(path: Path) -> str:
-    """A path as short as the user would type it."""
-    here = Path.cwd()
+    """A short path, for a sentence."""
+    return "this folder" if path == Path.cwd() else _short(path)
+
+
+def as_typed(path: Path) -> str:
+    """A short path, quoted for a command that the user will paste into a shell, or PowerShell on Windows."""
+    text = _short(path)
+    text = f".{os.sep}{text}" if text.startswith("-") else text
+    if os.name != "nt":
+        return shlex.quote(text)
+    # PowerShell takes curly quotes for straight ones.
     return (
-        "this folder" if path == here else str(path.relative_to(here) if path.is_relative_to(here) else path)
+        text
+        if re.fullmatch(r"[\w.:\\-]+", text)
+        else "'" + re.sub("['\u2018-\u201b]", r"\g<0>\g<0>", text) + "'"
     )
+
+
+def _short(path: Path) -> str:
+    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
 
 
 def counted(count: int, noun: str) -> str:

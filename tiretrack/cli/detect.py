@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 import typer
 
+from tiretrack.cli.camera_options import Altitude, Fov, GpsOrder, TelemetryFile, TelemetryOffset
 from tiretrack.cli.common import Every, progress_bar, resumable, say
 from tiretrack.cli.summary import summarise
 
@@ -33,35 +34,21 @@ def detect(
     localize: Annotated[
         bool, typer.Option("--localize", help="Give each find a second look at full resolution.")
     ] = False,
+    localizer: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="As --localize, with a localizer that `train` wrote."),
+    ] = None,
     no_video: Annotated[
         bool, typer.Option("--no-video", help="Write no annotated videos or photos, which is much faster.")
     ] = False,
     video_height: Annotated[
         int, typer.Option(min=2, metavar="PX", help="The largest annotated video: 2160 keeps 4K.")
     ] = 1080,
-    telemetry: Annotated[
-        Path | None,
-        typer.Option(
-            metavar="FILE",
-            exists=True,
-            dir_okay=False,
-            help="A subtitle file or flight log that is not found unaided.",
-        ),
-    ] = None,
-    telemetry_offset: Annotated[
-        float | None, typer.Option(metavar="S", help="The telemetry's time at the video's first frame.")
-    ] = None,
-    gps_order: Annotated[
-        Literal["lat-lon", "lon-lat"] | None,
-        typer.Option(help="The order in a subtitle's GPS(...), should its dialect mislead."),
-    ] = None,
-    altitude: Annotated[
-        float | None, typer.Option(metavar="M", help="Height above the ground, in place of the telemetry's.")
-    ] = None,
-    fov: Annotated[
-        float | None,
-        typer.Option(metavar="DEG", help="The camera's field of view across the picture's width."),
-    ] = None,
+    telemetry: TelemetryFile = None,
+    telemetry_offset: TelemetryOffset = None,
+    gps_order: GpsOrder = None,
+    altitude: Altitude = None,
+    fov: Fov = None,
     device: Annotated[str, typer.Option(metavar="NAME", help="auto, cpu, cuda or cuda:N.")] = "auto",
     decoder: Annotated[
         Literal["pyav", "decord"], typer.Option(help="The library that decodes the examined frames.")
@@ -90,7 +77,7 @@ def detect(
             every=every,
             out=out,
             threshold=threshold,
-            localize=localize,
+            localize=localizer or localize,
             video=not no_video,
             video_height=video_height,
             telemetry=telemetry,

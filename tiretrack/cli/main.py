@@ -1,17 +1,17 @@
 """The `tiretrack` command: registers the subcommands, and turns errors into one line and an exit status."""
 
 import io
+import logging
 import os
 import sys
 from collections.abc import Sequence
 from importlib import import_module
-from importlib.util import find_spec
 from typing import Annotated
 
 import typer
 
 from tiretrack import __version__
-from tiretrack.cli.common import complain, show
+from tiretrack.cli.common import MessageHandler, complain, show
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.progress import TRACEBACK_SWITCH, unexpected
 
@@ -24,8 +24,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 110},
 )
 for name in COMMANDS:
-    if find_spec(f"tiretrack.cli.{name}"):
-        app.command(name)(getattr(import_module(f"tiretrack.cli.{name}"), name))
+    app.command(name)(getattr(import_module(f"tiretrack.cli.{name}"), name))
 
 
 def _show_version(asked: bool) -> None:
@@ -51,6 +50,9 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A Windows console's code page cannot hold every file name.
             stream.reconfigure(errors="backslashreplace")
+    log, handler = logging.getLogger("tiretrack"), MessageHandler()
+    log.setLevel(logging.INFO)
+    log.addHandler(handler)
     try:
         app(args, prog_name="tiretrack")
     except Exception as error:
@@ -59,3 +61,5 @@ def main(args: Sequence[str] | None = None) -> None:
             raise
         complain(message.splitlines())
         sys.exit(2 if isinstance(error, UsageError) else 1)
+    finally:
+        log.removeHandler(handler)

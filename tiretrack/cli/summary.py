@@ -27,8 +27,8 @@ def summarise(run: "Run") -> None:
     show(f"Wrote to {near(run.out)}: {', '.join(top + '/' * (run.out / top).is_dir() for top in tops)}")
     if run.moved_to:
         show(f"Moved earlier or edited results to {near(run.moved_to)}")
+    if (report := run.out / "report.html") in run.files:
+        show(f"Open {near(report)} to see and review them.")
     if run.failures:
         show(f"Failed: {', '.join(run.failures)}")
-    else:
-        show(f"Open {near(run.out / 'report.html')} to see and review them.")
     finish(run.failures.values())

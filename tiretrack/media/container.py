@@ -42,10 +42,14 @@ def main_stream(container: InputContainer, path: Path) -> VideoStream:
     moving = [stream for stream in streams if not stream.disposition & av.stream.Disposition.attached_pic]
     if not moving:
         raise TiretrackError(f"{path}: holds no video that can be decoded. Convert it to H.264.")
-    stream = max(moving, key=lambda stream: (stream.frames != 1, stream.width * stream.height))
-    if stream.width * stream.height > MAX_FRAME_PIXELS:
+    stream = max(moving, key=lambda stream: (stream.frames != 1, _pixels(stream)))
+    if _pixels(stream) > MAX_FRAME_PIXELS:
         raise TiretrackError(f"{path}: its frames are larger than the limit of 8192x8192. Scale it down.")
     return stream
+
+
+def _pixels(stream: VideoStream) -> int:
+    return stream.codec_context.width * stream.codec_context.height
 
 
 def is_cut_off(container: InputContainer, stream: VideoStream, end_s: float, fps: float) -> bool:

@@ -10,8 +10,9 @@ from tiretrack.media.video import Frame, Video
 
 
 class DecordVideo(Video):
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)  # Counts the frames, and keeps playlists away from decord's own FFmpeg.
+    def __init__(self, path: Path, gpu: bool = False, memory: Path | None = None) -> None:
+        # PyAV counts the frames, and keeps playlists away from decord's own FFmpeg.
+        super().__init__(path, gpu, memory)
         # decord exposes its FFmpeg's symbols to the whole process, so it is loaded after PyAV and the model.
         import decord
 

@@ -4,12 +4,15 @@ import itertools
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
+from zipfile import BadZipFile
 
 import av
 import numpy as np
 from numpy.typing import NDArray
 
+from tiretrack import __version__, files
 from tiretrack.media.container import DECODER_OPTIONS, main_stream, open_container
 
 HIDDEN = -1
@@ -35,18 +38,30 @@ class Run:
 class PacketIndex:
     """Packets are numbered in the file's order, and frames in the order that a player shows."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, memory: Path | None = None) -> None:
+        """Reads the whole file, unless the folder `memory` holds its index from an earlier time."""
         self._path = path
         self._open()
-        self._rows = np.fromiter(map(_row, self._ahead), _ROW)
-        self._next = len(self._rows)
-        self._keys = np.flatnonzero(self._rows["key"] | (np.arange(len(self._rows)) == 0))
-        self._packet_of = self._shown_packets()
+        kept = memory and memory / f"{files.stamp(path)}-{__version__}.npz"
+        if kept and (recalled := _recall(kept)):
+            self._rows, self._packet_of = recalled
+        else:
+            self._rows = np.fromiter(map(_row, self._ahead), _ROW)
+            self._next = len(self._rows)
+            self._packet_of = self._shown_packets()
+            if kept:
+                with files.atomic(kept) as partial:
+                    np.savez(partial, rows=self._rows, shown=self._packet_of)
         self._frame_of = np.full(len(self._rows), HIDDEN)
         self._frame_of[self._packet_of] = np.arange(len(self._packet_of))
 
     def __len__(self) -> int:
         return len(self._packet_of)
+
+    @cached_property
+    def _keys(self) -> NDArray[np.intp]:
+        """The packets that decoding can start from."""
+        return np.flatnonzero(self._rows["key"] | (np.arange(len(self._rows)) == 0))
 
     def is_plain(self) -> bool:
         """Whether every packet is shown, and none before the keyframe that precedes it in the file."""
@@ -179,6 +194,12 @@ class PacketIndex:
         self.container.close()
         self._open()
         return np.array([number for number in dict.fromkeys(order) if number is not None], np.int64)
+
+
+def _recall(file: Path) -> tuple[NDArray[np.void], NDArray[np.int64]] | None:
+    with suppress(OSError, EOFError, ValueError, KeyError, BadZipFile), np.load(file) as arrays:
+        return arrays["rows"], arrays["shown"]
+    return None
 
 
 def _row(packet: av.Packet) -> tuple[int, int, int, int, bool, bool]:

@@ -12,11 +12,9 @@ from av.video.reformatter import VideoReformatter
 
 from tiretrack.boxes import Image
 from tiretrack.errors import TiretrackError
-from tiretrack.media.container import is_cut_off, open_container
+from tiretrack.media.container import is_cut_off
 from tiretrack.media.decoding import decode
 from tiretrack.media.index import PacketIndex
-
-__all__ = ["Frame", "Video", "open_container"]
 
 _ASSUMED_FPS = 30.0
 
@@ -30,9 +28,10 @@ class Frame(NamedTuple):
 class Video:
     """A video file. Frames count from 0 in the order that a player shows."""
 
-    def __init__(self, path: Path, gpu: bool = False) -> None:
+    def __init__(self, path: Path, gpu: bool = False, memory: Path | None = None) -> None:
+        """`gpu` decodes with NVDEC where that works. `memory` is a folder to keep the file's index in."""
         self.path, self._gpu = Path(path), gpu
-        self._index = index = PacketIndex(self.path)
+        self._index = index = PacketIndex(self.path, memory)
         self._damaged = False
         self._trust_keyframes = True
         self.frame_count = len(index)
@@ -51,9 +50,8 @@ class Video:
         if stamps is None or (np.diff(stamps) <= 0).any():
             stamps = np.arange(self.frame_count) / self.fps
         self.times = stamps - stamps[0]
-        if (
-            abs(self.times[-1] * self.fps - (self.frame_count - 1)) > 1.5
-        ):  # The header's rate is not the real one.
+        header_is_wrong = abs(self.times[-1] * self.fps - (self.frame_count - 1)) > 1.5
+        if header_is_wrong:
             self.fps = float((self.frame_count - 1) / self.times[-1])
         self.duration_s = float(self.times[-1] + 1 / self.fps)
         self._cut_off = is_cut_off(index.container, index.stream, stamps[0] + self.duration_s, self.fps)

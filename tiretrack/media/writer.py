@@ -52,7 +52,8 @@ class VideoWriter:
     def write(self, image: Image | av.VideoFrame, time_s: float | None = None) -> None:
         """Add a frame, at `time_s` or one frame's time after the last."""
         picture = image if isinstance(image, av.VideoFrame) else av.VideoFrame.from_ndarray(image, "rgb24")
-        picture = to_yuv(self._converter, picture, self._stream.width, self._stream.height)
+        encoder = self._stream.codec_context
+        picture = to_yuv(self._converter, picture, encoder.width, encoder.height)
         picture.pts = round((self._count / self._fps if time_s is None else time_s) * _TICKS_PER_S)
         picture.time_base, picture.pict_type = Fraction(1, _TICKS_PER_S), av.video.frame.PictureType.NONE
         self._count += 1

@@ -27,6 +27,7 @@ class Drawing:
     height: int
     """The most that a video's short side may be."""
     gpu: bool
+    memory: Path
     path: Path
 
     def recipe(self, entry: str) -> str:
@@ -64,7 +65,7 @@ def annotate(drawing: Drawing, progress: Progress) -> None:
         return
     size = _fitted(footage.width, footage.height, drawing.height)
     with (
-        Video(footage.path, drawing.gpu) as video,
+        Video(footage.path, drawing.gpu, drawing.memory) as video,
         write_video(drawing.path, *size, video.fps, gpu=drawing.gpu) as writer,
         ahead(video_canvases(video, *size), 4) as canvases,
     ):

@@ -25,6 +25,8 @@ class Examination:
     executor: Executor
     say: Messages
     failures: dict[str, str] = field(default_factory=dict)
+    devices: set[str] = field(default_factory=set)
+    """Where the detector ran."""
 
     def probe(self, sources: list[Source], prober: Prober, settings: Settings) -> dict[str, Input]:
         """Open every input first, so that the user hears of useless footage before the long part starts."""
@@ -51,7 +53,9 @@ class Examination:
             )
         for name in (name for name in waiting if saved[name].looks):
             self.say(f"Resuming {name} after frame {saved[name].looks[-1].frame}")
-        for name in self._each("Detecting in", scanner, waiting, spare=len(inputs) - len(waiting)):
+        done = self._each("Detecting in", scanner, waiting, spare=len(inputs) - len(waiting))
+        self.devices.update(filter(None, done.values()))
+        for name in done:
             saved[name] = entries[name].read()
             if not saved[name].finished:
                 raise TiretrackError(

@@ -1,6 +1,7 @@
 """Where the work on each input runs: in this process, or on the workers of a Dask cluster."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import CancelledError
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
@@ -8,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.files import RunError
 from tiretrack.media.inputs import is_photo
-from tiretrack.progress import Progress, silent, unexpected
+from tiretrack.progress import Messages, Progress, silent, unexpected
 from tiretrack.threads import cores, mapped
 
 T = TypeVar("T")
@@ -81,13 +82,18 @@ class Cluster:
             for name, item in items.items()
         }
         self.progress(doing, 0, len(items))
-        for done, future in enumerate(as_completed(names), 1):
+        for done, future in enumerate(as_completed(names, loop=self.client.loop), 1):
             name = names.pop(future)
             self.progress(doing, done, len(items))
             try:
-                yield name, future.result()
+                outcome = future.result()
             except KilledWorker:
-                yield name, Failure(f"{name}: every worker that took it died. Give the workers more memory.")
+                outcome = Failure(f"{name}: every worker that took it died. Give the workers more memory.")
+            except CancelledError as error:
+                raise RunError(
+                    "The Dask scheduler has stopped. Start it, and run the same command to go on from here."
+                ) from error
+            yield name, outcome
 
 
 @dataclass(frozen=True)
@@ -103,7 +109,7 @@ class _Call:
 
 
 @contextmanager
-def open_executor(scheduler: str | None, progress: Progress) -> Iterator[Executor]:
+def open_executor(scheduler: str | None, say: Messages, progress: Progress) -> Iterator[Executor]:
     if scheduler is None:
         yield Local(progress)
         return
@@ -118,4 +124,6 @@ def open_executor(scheduler: str | None, progress: Progress) -> Iterator[Executo
             f"{scheduler}: no Dask scheduler answers there. Start one: dask scheduler"
         ) from error
     with client:
+        if not client.nthreads():
+            say(f"{scheduler} has no workers yet. Waiting for the first.")
         yield Cluster(client, progress)

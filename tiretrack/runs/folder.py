@@ -7,8 +7,6 @@ from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from tiretrack import files
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.media.inputs import ANNOTATED, EARLIER, absolute
@@ -28,27 +26,20 @@ class ResultsFolder:
         self.path = absolute(path)
         self.state = self.path / STATE
         self.cache = self.state / "cache"
+        self.memory = self.state / "videos"
+        """What is known about each video, so that an unchanged one is read through only once."""
         self.moved_to: Path | None = None
         """Where files were moved aside, if any were."""
         self._receipts, self._staging = self.state / "receipts", self.state / "staging"
 
     @contextmanager
     def locked(self, say: Messages) -> Iterator[None]:
-        """The operating system frees the lock of a run that was killed."""
-        lock = FileLock(files.make_folder(self.state) / "lock")
-        with files.explained(self.state, "write"):
+        with files.locked(self.state / "lock", say):
+            files.remove_partials(self.state)
             try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                say(f"Another run is writing to {self.path}. Waiting for it to finish.")
-                lock.acquire()
-        try:
-            for partial in self.state.rglob(f"{files.PARTIAL}*"):
-                partial.unlink()
-            yield
-        finally:
-            shutil.rmtree(self._staging, ignore_errors=True)
-            lock.release()
+                yield
+            finally:
+                shutil.rmtree(self._staging, ignore_errors=True)
 
     def check_apart_from(self, inputs: Iterable[Path]) -> None:
         annotated = (self.path / ANNOTATED).resolve()

@@ -76,7 +76,9 @@ class Outputs:
             for view in entry.tire.views:
                 tires[view.source][entry.number] = entry.tire
         return {
-            source: Drawing(scan, tires[source], height, gpu, self.folder.staged(names[source]))
+            source: Drawing(
+                scan, tires[source], height, gpu, self.folder.memory, self.folder.staged(names[source])
+            )
             for source, scan in zip(names, self.record.scans, strict=True)
         }
 

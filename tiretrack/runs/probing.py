@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tiretrack.errors import TiretrackError
-from tiretrack.files import digest, explained
+from tiretrack.files import digest, stamp
 from tiretrack.geo.readers import GpsOrder, find_telemetry
 from tiretrack.media.inputs import is_photo
 from tiretrack.media.photo import photo_size
@@ -25,6 +25,7 @@ class Input:
     notes: tuple[str, ...]
     content: str
     """Identifies the pixels that will be examined."""
+    memory: Path
     frames: dict[int, tuple[Path, float]] = field(default_factory=dict)
     """The file and time of each extracted frame, when those stand in for the video."""
     playable: bool = True
@@ -44,7 +45,7 @@ class Prober:
             return self._extracted(source)
         footage, notes = self._footage(source.path, source.name)
         telemetry, more = self._telemetry(footage)
-        return Input(footage, telemetry, notes + more, footage.digest)
+        return Input(footage, telemetry, notes + more, footage.digest, self.memory)
 
     def _telemetry(self, footage: Footage) -> tuple[Telemetry | None, tuple[str, ...]]:
         return find_telemetry(footage, self.telemetry_file, self.telemetry_offset_s, self.gps_order)
@@ -52,15 +53,13 @@ class Prober:
     def _footage(self, path: Path, name: str) -> tuple[Footage, tuple[str, ...]]:
         if is_photo(path):
             return Footage(name, path, "photo", digest(path), *photo_size(path), 1, None), ()
-        with explained(path, "read"):
-            stat = path.stat()
-        stamp = storage.fingerprint(str(path), stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
-        with suppress(TiretrackError), storage.loaded(self.memory / f"{stamp}.json", "") as known:
+        file = self.memory / f"{stamp(path)}.json"
+        with suppress(TiretrackError), storage.loaded(file, "") as known:
             return Footage(**{**known["footage"], "name": name, "path": path}), tuple(known["notes"])
-        with Video(path) as video:
+        with Video(path, memory=self.memory) as video:
             footage = footage_of(video, name)
         known = {"footage": storage.pack_footage(footage, self.memory), "notes": video.notes}
-        storage.save(self.memory / f"{stamp}.json", known)
+        storage.save(file, known)
         return footage, video.notes
 
     def _extracted(self, source: Source) -> Input:
@@ -81,7 +80,7 @@ class Prober:
         if not playable:
             notes += ("has been moved or changed since its frames were extracted, so it is not annotated",)
         content = storage.fingerprint([(frame, digest(file), time) for frame, (file, time) in frames.items()])
-        return Input(footage, telemetry, notes, content, frames, playable)
+        return Input(footage, telemetry, notes, content, self.memory, frames, playable)
 
 
 def footage_of(video: Video, name: str) -> Footage:

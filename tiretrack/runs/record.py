@@ -1,5 +1,6 @@
 """A run's record: with the cache and the reviews, all that its outputs are derived from."""
 
+from collections import Counter
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import asdict, dataclass
@@ -29,15 +30,14 @@ class Record:
     @property
     def series(self) -> str:
         """Tires keep their numbers for as long as this stays the same."""
-        return storage.fingerprint(self.model.digest, {**asdict(self.settings), "threshold": None})
+        return storage.fingerprint(self.model.digests, {**asdict(self.settings), "threshold": None})
 
     def includes_last_run(self, folder: ResultsFolder) -> bool:
         """Whether this run has the same model and settings as the folder's last, and all its inputs."""
         with suppress(TiretrackError), storage.loaded(folder.state / "run.json", _REMEDY) as last:
-            spare = list(self.entries.values())
-            for source in last["sources"]:
-                spare.remove(source["entry"])
-            return bool(last["settings"]["threshold"] == self.settings.threshold)
+            same_threshold: bool = last["settings"]["threshold"] == self.settings.threshold
+            entries = Counter(source["entry"] for source in last["sources"])
+            return same_threshold and entries <= Counter(self.entries.values())
         return False
 
     def save(self, folder: ResultsFolder) -> None:

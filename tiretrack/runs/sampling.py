@@ -92,7 +92,7 @@ class Sampler:
 
     def _open(self) -> Video:
         reader = DecordVideo if self._settings.decoder == "decord" else Video
-        video = self._stack.enter_context(reader(self._given.footage.path))
+        video = self._stack.enter_context(reader(self._given.footage.path, memory=self._given.memory))
         if video.frame_count != self._given.footage.frame_count:
             raise TiretrackError(f"{video.path}: it changed during the run. Run the command again.")
         self._videos.append(video)

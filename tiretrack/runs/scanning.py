@@ -9,7 +9,7 @@ from typing import Self
 
 from tiretrack import __version__
 from tiretrack.errors import TiretrackError, UsageError
-from tiretrack.files import RunError, StrPath
+from tiretrack.files import RunError, StrPath, digest
 from tiretrack.geo.guide import Guide
 from tiretrack.media.inputs import absolute
 from tiretrack.models import registry
@@ -25,7 +25,7 @@ from tiretrack.scans import Look
 from tiretrack.threads import ahead
 from tiretrack.tracking.sketch import SKETCH_VERSION
 
-_AHEAD_BYTES, _MOST_AHEAD = 300 * 2**20, 16
+_AHEAD_BYTES, _MOST_AHEAD = 500 * 2**20, 24
 _LOOKS_PER_SAVE = 8
 _SAME_CHIPS_FROM = 0.3
 """Thresholds from here up keep the same chips, so they share their cache entries."""
@@ -40,37 +40,42 @@ class Scanner:
     model: Model
     weights: str | Path
     """A shipped model's name, or a file."""
+    localize: bool | Path
     device: str
     settings: Settings
     cache: Path
     say: Messages = silent
-    device_used: str | None = None
-    """In words, once this process has needed the detector."""
+    _announced: bool = False
 
     @classmethod
     def of(
         cls,
         card: registry.ModelCard,
         given: StrPath,
+        localize: bool | StrPath,
         device: str,
         settings: Settings,
         cache: Path,
         say: Messages,
     ) -> Self:
-        model = Model(card.name, card.summary, card.digest, tuple(card.classes))
+        localizer = localize if isinstance(localize, bool) else absolute(localize)
+        if isinstance(localizer, Path) and not localizer.is_file():
+            raise UsageError(f"--localizer {localize}: no such file. Give one that `tiretrack train` wrote.")
+        own = digest(localizer) if isinstance(localizer, Path) else None
+        model = Model(card.name, card.summary, card.digest, tuple(card.classes), own)
         is_name = isinstance(given, str) and given.lower() in registry.SUMMARIES
-        return cls(model, str(given) if is_name else absolute(given), device, settings, cache, say)
+        return cls(model, str(given) if is_name else absolute(given), localizer, device, settings, cache, say)
 
     def detector(self) -> Detector:
         with _one_at_a_time:
             try:
-                detector = _loaded(self.weights, self.device, self.settings.localize, self.model.digest)
+                detector = _loaded(self.weights, self.device, self.localize, self.model)
             except UsageError:
                 raise
             except TiretrackError as error:
                 raise RunError(str(error)) from error
-            if self.device_used is None:
-                self.device_used = detector.device
+            if not self._announced:
+                self._announced = True
                 self.say(f"Device: {detector.device}")
             return detector
 
@@ -80,15 +85,15 @@ class Scanner:
         telemetry = {**(storage.pack_telemetry(given.telemetry) or {}), "origin": None}
         versions = __version__, storage.FORMAT, SKETCH_VERSION
         return Entry(
-            self.cache / storage.fingerprint(versions, given.content, self.model.digest, settings, telemetry)
+            self.cache / storage.fingerprint(versions, given.content, self.model.digests, settings, telemetry)
         )
 
-    def __call__(self, given: Input, progress: Progress) -> None:
-        """Examine whatever part of the input the cache does not hold yet."""
+    def __call__(self, given: Input, progress: Progress) -> str | None:
+        """Examine whatever part of the input the cache does not hold yet, and say on which device."""
         entry = self.entry(given)
         saved = entry.read()
         if saved.finished:
-            return
+            return None
         guide = Guide(given.footage, given.telemetry, self.settings.optics)
         sampler = Sampler(given, guide, self.settings, after=saved.looks[-1] if saved.looks else None)
         start = saved.next_frame
@@ -106,6 +111,7 @@ class Scanner:
                     entry.append(start, looks, sampler.notes, finished=False)
                     start, looks = looks[-1].frame + 1, []
         entry.append(start, looks, sampler.notes, finished=True)
+        return detector.device
 
     def _examine(self, detector: Detector, batch: list[Sample]) -> Iterator[Look]:
         with _one_at_a_time:
@@ -116,7 +122,7 @@ class Scanner:
 
 
 @lru_cache(maxsize=1)
-def _loaded(weights: str | Path, device: str, localize: bool, _digest: str) -> Detector:
+def _loaded(weights: str | Path, device: str, localize: bool | Path, _model: Model) -> Detector:
     return registry.load_detector(weights, device, localize)
 
 

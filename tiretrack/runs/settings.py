@@ -22,6 +22,12 @@ class Model:
     summary: str
     digest: str
     classes: tuple[str, ...]
+    localizer_digest: str | None = None
+    """Of a localizer that the user gave in place of the shipped one."""
+
+    @property
+    def digests(self) -> tuple[str, str | None]:
+        return self.digest, self.localizer_digest
 
 
 @dataclass(frozen=True)
