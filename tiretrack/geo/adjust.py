@@ -5,6 +5,7 @@ heading and its width in metres. Links and fixes are then linear in the unknowns
 """
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 
@@ -18,7 +19,6 @@ _ROUNDS = 4
 def adjust(links: Sequence[Link], gps: Metres, gps_doubt_m: Column, span_m: float) -> tuple[Metres, Metres]:
     """The centre and frame of each picture. `span_m` is a rough width, and fixes may be NaN."""
     from scipy import sparse
-    from scipy.sparse.linalg import spsolve
 
     count, fixed = len(gps), np.flatnonzero(np.isfinite(gps))
     first, second, start, end, turn = (
@@ -46,11 +46,8 @@ def adjust(links: Sequence[Link], gps: Metres, gps_doubt_m: Column, span_m: floa
     along = across = np.concatenate([0.015 * moved * span_m, 0.02 * moved * span_m, fix])
     direction = np.ones(len(wanted), complex)
     for _ in range(_ROUNDS):
-        turned, target = sparse.diags_array(direction.conj()) @ equations, direction.conj() * wanted
-        real = sparse.block_array([[turned.real, -turned.imag], [turned.imag, turned.real]])
-        weighted = real.T @ sparse.diags_array(np.concatenate([along, across]) ** -2.0)
-        solved = spsolve((weighted @ real).tocsc(), weighted @ np.concatenate([target.real, target.imag]))
-        unknowns = solved[: 2 * count] + 1j * solved[2 * count :]
+        turned = sparse.diags_array(direction.conj()) @ equations
+        unknowns = _least_squares(turned, direction.conj() * wanted, along, across)
         frame = unknowns[count:]
         width = moved * np.maximum(abs(frame[second]), 0.2 * span_m)
         direction = np.exp(1j * np.angle(np.concatenate([frame[second] * flow, frame[first], fix])))
@@ -60,6 +57,21 @@ def adjust(links: Sequence[Link], gps: Metres, gps_doubt_m: Column, span_m: floa
         outlying = np.sqrt(1 + ((error.real / along) ** 2 + (error.imag / across) ** 2) / 9)
         along, across = along * outlying, across * outlying
     return unknowns[:count] + origin, frame
+
+
+def _least_squares(equations: Any, wanted: Metres, real_doubt: Column, imaginary_doubt: Column) -> Metres:
+    """Complex equations whose two parts are trusted differently."""
+    from scipy import sparse
+    from scipy.sparse.linalg import splu
+
+    weights = 1 / np.concatenate([real_doubt, imaginary_doubt])
+    real = sparse.diags_array(weights) @ sparse.block_array(
+        [[equations.real, -equations.imag], [equations.imag, equations.real]], format="csr"
+    )
+    # Told that the matrix is symmetric, the solver needs a fraction of the memory for a whole town.
+    factors = splu((real.T @ real).tocsc(), "MMD_AT_PLUS_A", 0, options={"SymmetricMode": True})
+    halves = factors.solve(real.T @ (weights * np.concatenate([wanted.real, wanted.imag]))).reshape(2, -1)
+    return np.asarray(halves[0] + 1j * halves[1])
 
 
 def _pace(count: int, second: np.ndarray, moved: Column) -> Column:

@@ -64,10 +64,13 @@ def readings(telemetry: Telemetry | None, optics: Optics, times: Times, aspect: 
     height = tilt = fov = np.full(len(times), np.nan)
     heading = height.astype(complex)
     if telemetry is not None:
-        height = _at(telemetry.time_s, telemetry.height_m, at)
-        tilt = 90 + _at(telemetry.time_s, telemetry.pitch_deg, at)
-        fov = _at(telemetry.time_s, telemetry.fov_deg, at)
-        heading = np.exp(1j * np.angle(_at(telemetry.time_s, np.exp(1j * np.radians(telemetry.yaw_deg)), at)))
+        start, end = np.searchsorted(telemetry.time_s, [at.min() - _STALE_S, at.max() + _STALE_S])
+        near = slice(max(start - 1, 0), end + 1)
+        logged, yaw = telemetry.time_s[near], np.exp(1j * np.radians(telemetry.yaw_deg[near]))
+        height = _at(logged, telemetry.height_m[near], at)
+        tilt = 90 + _at(logged, telemetry.pitch_deg[near], at)
+        fov = _at(logged, telemetry.fov_deg[near], at)
+        heading = np.exp(1j * np.angle(_at(logged, yaw, at)))
     height = np.where(height >= _LOWEST_M, height, np.nan)
     if optics.altitude_m is not None:
         height = np.full(len(times), optics.altitude_m)

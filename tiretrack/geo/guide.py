@@ -1,5 +1,6 @@
 """What to know while one input is being scanned: which frames to examine, and at what ground scale."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -66,7 +67,7 @@ class Guide:
         if np.isnan(span) or abs(tilt) > _MOST_TILT_DEG:
             return None
         if before is not None and self._telemetry is not None and self._optics.altitude_m is None:
-            travel, slack = self._travel(before.time_s, now.time_s), 0.5 + self._telemetry.resolution_m
+            travel, slack = self._steady_travel(self._telemetry, before.time_s or 0, now.time_s or 0)
             if travel > 2 * slack and (motion := self._motion(before, now)):
                 expected = abs(motion.flow(np.zeros(1, complex))[0]) * span
                 if not (travel - slack) / _SCALE_SLACK < expected < (travel + slack) * _SCALE_SLACK:
@@ -93,6 +94,13 @@ class Guide:
         last, fps = self._footage.frame_count - 1, self._footage.fps or DEFAULT_EVERY
         return self._share_moved(examined / fps, last / fps) > 1 - _LEAST_OVERLAP
 
+    def last(self, examined: Sequence[int]) -> int | None:
+        """The video's last frame, if much new ground comes into view after the frames examined so far."""
+        last, fps = self._footage.frame_count - 1, self._footage.fps or DEFAULT_EVERY
+        outpaced = len(examined) > 1 and last - examined[-1] > max(examined[-1] - examined[-2], _CLOSEST)
+        moved = self._share_moved(examined[-1] / fps, last / fps)
+        return last if outpaced or moved > 1 - _LEAST_OVERLAP else None
+
     def _motion(self, earlier: Glimpse | Look, later: Glimpse | Look) -> Motion | None:
         latest = self._latest
         if latest is None or latest[0] != (earlier.frame, later.frame):
@@ -113,6 +121,14 @@ class Guide:
         site = Site(self._telemetry.latitude[0], self._telemetry.longitude[0])
         start, end = gps(self._telemetry, site, [start_s, end_s])
         return float(abs(end - start))
+
+    def _steady_travel(self, telemetry: Telemetry, start_s: float, end_s: float) -> tuple[float, float]:
+        """The distance flown and how far out it may be. Short steps and coarse fixes borrow time around."""
+        extra = max(max(telemetry.resolution_m, 1) - abs(end_s - start_s), 0) / 2
+        around = [min(start_s, end_s) - extra, max(start_s, end_s) + extra]
+        first, last = np.clip(around, telemetry.time_s[0], telemetry.time_s[-1])
+        share = abs(end_s - start_s) / max(last - first, 1e-3)
+        return share * self._travel(first, last), share * (0.5 + telemetry.resolution_m)
 
     def _share_moved(self, start_s: float | None, end_s: float | None) -> float:
         """Of the picture's shorter side, by telemetry. NaN when that does not say."""

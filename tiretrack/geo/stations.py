@@ -101,7 +101,7 @@ class Stations:
         return not distance > 2.5 * travel + slack
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Link:
     """Two levelled pictures show one piece of ground: at `start` in the first and `end` in the second."""
 

@@ -16,7 +16,7 @@ _AT_EDGE = 0.1
 """A detector may end a cut box this share of its size short of the edge."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Marks:
     """Lengths are in picture widths."""
 

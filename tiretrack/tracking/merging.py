@@ -44,7 +44,7 @@ class Merger:
     def marks(self, shot: int) -> Marks:
         """The objects in a shot, each with the score of its whole track."""
         marks = self._shots[shot].marks
-        for track in set(marks.track.tolist()) - self._scores.keys():
+        for track in set(marks.track.tolist()).difference(self._scores):
             self._scores[track] = judge(self._tracks[track], self._shots)
         score = np.array([self._scores[track] for track in marks.track.tolist()])
         score[len(self._shots[shot].seen) :] *= _CARRIED

@@ -21,7 +21,7 @@ _SURE = 4
 """A motion that rests on fewer points carries tracks on, but proves no miss and places no picture."""
 
 
-@dataclass
+@dataclass(slots=True)
 class Shot:
     """One examined picture, and what tracking has learned of it."""
 
@@ -46,7 +46,7 @@ class Shot:
         return Corners.of(self.look.sketch)
 
 
-@dataclass
+@dataclass(slots=True)
 class Track:
     """One object. Shots are named by their place in the sequence."""
 
