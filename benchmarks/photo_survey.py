@@ -13,7 +13,7 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from surveys import DATA
+from survey_flights import DATA
 
 from tiretrack.boxes import Boxes, Detections, as_boxes, iou
 from tiretrack.geo.readers import read_telemetry

@@ -1,159 +1,132 @@
-"""Rendered survey flights on real backgrounds, and how a survey of one is scored."""
+"""Does each tire of a rendered survey flight come out once, and in its place?
 
-from collections import Counter
+    python benchmarks/surveys.py [--model mobile | --simulated] [--botsort] [--seeds 1 2 3] [--width 1920]
+
+Each flight is filmed at one frame a second, which is what `--every 30` examines of a 30 fps video.
+`--botsort` needs the `trackers` package.
+"""
+
+import argparse
+import tempfile
+import time
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import replace
+from functools import reduce
+from itertools import product
+from operator import add
 from pathlib import Path
 
-import cv2
 import numpy as np
-from numpy.random import Generator
+from survey_flights import Tally, lines, simulate, survey_flight, tally
 
-from tiretrack.boxes import Boxes, Detections, Image, as_boxes, clip, iou, sizes
-from tiretrack.geo.earth import Site
-from tiretrack.media.photo import read_photo
-from tiretrack.scans import Footage, Look, Scan
-from tiretrack.synth.flight import Camera, Ground, Plan, RenderedFlight, Roof, fly
-from tiretrack.synth.scenes import paste_lookalike, paste_tires
+from tiretrack.boxes import Image
+from tiretrack.geo.camera import NO_OPTICS
+from tiretrack.geo.guide import Guide
+from tiretrack.geo.survey import survey
+from tiretrack.media.video import Video
+from tiretrack.models import registry
+from tiretrack.pipeline import detect
+from tiretrack.runs.probing import footage_of
+from tiretrack.scans import Look, Scan
+from tiretrack.synth.flight import Camera, RenderedFlight
 from tiretrack.tires import Tire
 from tiretrack.tracking.sketch import sketch
 
-DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
-MARGIN_M = 14
-"""The photos are mirrored this far outward, before anything is pasted."""
-CM_PER_PX = 2.13
-"""Of the Bogota photos from 40 m, which are these:"""
-PHOTOS = [0, 1, 2, 6, 7, 8, 10, 12, 13, 14, 15, 17, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29]
+HELD_OUT = (101, 102, 103, 104, 105)
+"""Nothing may be tuned on these flights."""
 
 
-def ground(rng: Generator, data: Path = DATA) -> Ground:
-    """Two real photos edge to edge, 85 by 96 m, with single tires, piles, look-alikes and raised roofs."""
-    numbers = rng.choice(PHOTOS, 2, replace=False)
-    image = np.vstack([read_photo(data / f"backgrounds/bogota/bogota_{n:02}.jpg") for n in numbers])
-    metre = 100 / CM_PER_PX
-    image = cv2.copyMakeBorder(image, *[round(MARGIN_M * metre)] * 4, cv2.BORDER_REFLECT)
-    cells = rng.permutation([(x, y) for x in range(10, 80, 8) for y in range(12, 90, 8)]) + MARGIN_M
-    boxes, roofs = [], []
-    for number, cell in enumerate(cells[:50]):
-        centre = (cell + rng.uniform(-1.5, 1.5, 2)) * metre
-        diameter = rng.uniform(0.55, 0.8) * metre
-        if number % 5 == 0:
-            x1, y1, x2, y2 = np.round(np.concatenate([cell - 4, cell + 4]) * metre)
-            roofs.append(Roof((x1, y1, x2, y2), rng.uniform(2.5, 6)))
-        if number < 6:
-            boxes.append(paste_tires(image, centre, diameter, rng, int(rng.integers(3, 8))))
-        elif number < 30:
-            boxes.append(paste_tires(image, centre, diameter, rng))
-        else:
-            paste_lookalike(image, centre, diameter, rng)
-    return Ground(image, CM_PER_PX, as_boxes(np.concatenate(boxes)), roofs=tuple(roofs))
+def reported(scan: Scan, threshold: float) -> list[Tire]:
+    return [tire for tire in survey([scan], ["tire"], threshold).tires if tire.score >= threshold]
 
 
-def survey_flight(seed: int, camera: Camera, lines: int = 3, data: Path = DATA) -> RenderedFlight:
-    """Lines with about 40% side overlap, on a random bearing, with 1 to 2 m of GPS drift and no heading."""
+def simulated_scan(flight: RenderedFlight, video: Video, images: Sequence[Image], seed: int) -> Scan:
     rng = np.random.default_rng(seed)
-    scene = ground(rng, data)
-    turn = np.exp(1j * (rng.integers(4) * np.pi / 2 + rng.uniform(-0.15, 0.15)))
-    ends = [
-        21 * (line - (lines - 1) / 2) + 30j * end * (-1) ** line for line in range(lines) for end in (1, -1)
+    looks = [
+        Look(frame, frame, simulate(flight.truth(frame)[1], flight.camera, rng), sketch(image), {})
+        for frame, image in enumerate(images)
     ]
-    plan = Plan(
-        [(point.real, point.imag) for point in 42.5 + 48j + (1 + 1j) * MARGIN_M + turn * np.array(ends)],
-        height_m=rng.uniform(24, 28),
-        speed_m_s=rng.uniform(4.5, 7),
-        gps_drift_m=rng.uniform(1, 2),
-        seed=seed,
-    )
-    return fly(scene, plan, camera)
+    return Scan(footage_of(video, video.path.name), looks, flight.telemetry())
 
 
-def simulate(truth: Boxes, camera: Camera, rng: Generator, missed: float = 0.15) -> Detections:
-    """The true boxes with jitter and misses, two weak false alarms a frame and a strong one in three."""
-    boxes = truth[rng.random(len(truth)) >= missed]
-    boxes = boxes + rng.normal(0, 0.05, boxes.shape) * np.tile(sizes(boxes), 2)
-    false_scores = np.concatenate(
-        [rng.uniform(0.05, 0.4, rng.poisson(2)), rng.uniform(0.5, 0.9, rng.poisson(0.33))]
-    )
-    corners = rng.random((len(false_scores), 2)) * (camera.width, camera.height)
-    false = np.hstack([corners, corners + camera.width * rng.uniform(0.012, 0.025, (len(corners), 1))])
-    scores = np.concatenate([rng.uniform(0.6, 1, len(boxes)), false_scores]).astype(np.float32)
-    boxes = clip(as_boxes(np.vstack([boxes, false])), camera.width, camera.height)
-    return Detections(boxes, scores, np.zeros(len(scores), np.int64))[np.argsort(-scores)]
+def tracking_seconds(scan: Scan, images: Sequence[Image], threshold: float) -> float:
+    """The processor time of all that `detect` does for tracking and locating, done again on its own."""
+    start, guide = time.process_time(), Guide(scan.footage, scan.telemetry, NO_OPTICS)
+    for before, look, image in zip([None, *scan.looks], scan.looks, images, strict=False):
+        sketch(image)
+        guide.cm_per_px(look, before)
+    reported(scan, threshold)
+    return time.process_time() - start
 
 
-def scan_of(flight: RenderedFlight, looks: Sequence[Look], gps: bool = True) -> Scan:
-    camera = flight.camera
-    footage = Footage(
-        "video.mp4",
-        Path("video.mp4"),
-        "video",
-        "",
-        camera.width,
-        camera.height,
-        flight.frame_count,
-        camera.fps,
-    )
-    return Scan(footage, looks, flight.telemetry() if gps else None)
+def botsort_counts(looks: Sequence[Look], images: Sequence[Image], threshold: float) -> dict[str, int]:
+    """How many tracks BoT-SORT makes as it comes, and set up for this footage in two ways."""
+    from supervision import Detections
+    from trackers import CMC, BoTSORTTracker, CMCConfig
+
+    ours = {"track_activation_threshold": threshold, "high_conf_det_threshold": threshold}
+    far = BoTSORTTracker(**ours)
+    far.cmc = CMC(CMCConfig(method="sift", max_spatial_distance_frac=1))
+    trackers = {
+        "as it comes": BoTSORTTracker(),
+        "our threshold": BoTSORTTracker(**ours),
+        "our threshold, SIFT with no limit on motion": far,
+    }
+    numbers = defaultdict(set)
+    for (name, tracker), look in product(trackers.items(), looks):
+        boxes = Detections(look.detections.boxes, confidence=look.detections.scores)
+        numbers[name].update(tracker.update(boxes, images[look.frame][..., ::-1].copy()).tracker_id)
+    return {name: len(found - {-1}) for name, found in numbers.items()}
 
 
-def look_at(flight: RenderedFlight, frame: int, image: Image, detections: Detections) -> Look:
-    return Look(frame, frame / flight.camera.fps, detections, sketch(image), {})
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("--model", default="mobile")
+    parser.add_argument("--simulated", action="store_true", help="noisy true boxes in place of a detector")
+    parser.add_argument("--botsort", action="store_true")
+    parser.add_argument("--seeds", type=int, nargs="+", default=HELD_OUT)
+    parser.add_argument("--width", type=int, default=1920)
+    options = parser.parse_args()
+    threshold = 0.5 if options.simulated else registry.describe(options.model).threshold
+    camera = Camera(options.width, options.width * 9 // 16, fps=1, barrel=0.03)
+    tallies: dict[str, list[Tally]] = defaultdict(list)
+    miscounts: dict[str, dict[str, int]] = defaultdict(lambda: defaultdict(int))
+    for seed in options.seeds:
+        flight = survey_flight(seed, camera)
+        with tempfile.TemporaryDirectory() as folder:
+            flight.write(path := Path(folder, "flight.mp4"), crf=23, preset="superfast")
+            with Video(path) as video:
+                images = [frame.image for frame in video.frames(range(video.frame_count))]
+                if options.simulated:
+                    scan = simulated_scan(flight, video, images, seed)
+            if not options.simulated:
+                start = time.process_time()
+                [scan] = detect(
+                    path, model=options.model, every=1, out=Path(folder, "out"), video=False
+                ).scans
+                whole, part = time.process_time() - start, tracking_seconds(scan, images, threshold)
+                print(
+                    f"detect took {whole:.1f} s of processor time for {len(images)} frames. "
+                    f"Tracking and locating, {part:.2f} s, add {part / (whole - part):.0%}"
+                )
+            parts = [("whole flights", scan)] + [
+                ("single lines, no telemetry", replace(scan, looks=scan.looks[n[0] : n.stop], telemetry=None))
+                for n in lines(flight)
+            ]
+            for kind, one in parts:
+                result = tally(flight, [look.frame for look in one.looks], reported(one, threshold))
+                tallies[kind].append(result)
+                peers = botsort_counts(one.looks, images, threshold) if options.botsort else {}
+                counts = {"tiretrack": result.reported} | {f"BoT-SORT, {n}": c for n, c in peers.items()}
+                for name, count in counts.items():
+                    miscounts[kind][name] += abs(count - result.true)
+        print(f"flight {seed}: {tallies['whole flights'][-1]}", flush=True)
+    for kind, results in tallies.items():
+        print(f"\n{len(results)} {kind}: {(total := reduce(add, results))}")
+        for name, miscount in miscounts[kind].items():
+            print(f"  count error {miscount / total.true:6.1%}  {name}")
 
 
-def filmed(flight: RenderedFlight, frame: int) -> Image:
-    """A frame as it would come out of a file."""
-    return cv2.imdecode(cv2.imencode(".jpg", flight.frame(frame), [cv2.IMWRITE_JPEG_QUALITY, 85])[1], 1)
-
-
-@dataclass
-class Tally:
-    true: int
-    reported: int
-    found: int
-    twice: int
-    errors_m: list[float]
-    covered: int
-    radii_m: list[float]
-
-    def __add__(self, other: "Tally") -> "Tally":
-        return Tally(
-            *(ours + theirs for ours, theirs in zip(vars(self).values(), vars(other).values(), strict=True))
-        )
-
-    def __str__(self) -> str:
-        text = (
-            f"{self.true:4} tires {self.reported:4} reported ({self.reported / self.true - 1:+6.1%})  "
-            f"F1 {2 * self.found / (self.true + self.reported):.3f}  missed {self.true - self.found:2}  "
-            f"twice {self.twice:2}  false {self.reported - self.found - self.twice:2}"
-        )
-        if self.errors_m:
-            text += (
-                f"  median error {np.median(self.errors_m):.2f} m  error_m {np.median(self.radii_m):.1f} m"
-                f" covers {self.covered}/{len(self.errors_m)}"
-            )
-        return text
-
-
-def tally(flight: RenderedFlight, frames: Sequence[int], tires: Sequence[Tire]) -> Tally:
-    """A reported tire is the true one that most of its views overlap. Each true tire is found only once."""
-    truths = {frame: flight.truth(frame) for frame in frames}
-    positions = flight.positions
-    found: set[int] = set()
-    result = Tally(len({tire for shown, _ in truths.values() for tire in shown}), len(tires), 0, 0, [], 0, [])
-    for tire in tires:
-        votes: Counter[int] = Counter()
-        for view in tire.views:
-            shown, boxes = truths[view.frame]
-            overlaps = iou(as_boxes(view.box), boxes)[0]
-            if len(shown) and overlaps.max() >= 0.5:
-                votes[shown[overlaps.argmax()]] += 1
-        for true, _ in votes.most_common(1):
-            result.twice += true in found
-            if true not in found and (at := tire.position):
-                error = abs(Site(*positions[true]).metres(at.latitude, at.longitude)[0])
-                result.errors_m.append(error)
-                result.radii_m.append(at.error_m)
-                result.covered += error <= at.error_m
-            found.add(true)
-    result.found = len(found)
-    return result
+if __name__ == "__main__":
+    main()
