@@ -26,14 +26,18 @@ with contextlib.redirect_stdout(sys.stderr):
     evaluation.evaluate(), evaluation.accumulate(), evaluation.summarize()
 print(evaluation.stats[0])
 """
-READER = "import sys, pathlib, tiretrack.labels as l; print(l.read_labels(pathlib.Path(sys.argv[1])).summary())"
+READER = (
+    "import sys, pathlib, tiretrack.labels as l; print(l.read_labels(pathlib.Path(sys.argv[1])).summary())"
+)
 SCORE = ["-c", "from tiretrack.cli.main import main; main()", "score", "--json"]
 
 
 def run(title: str, *args: str | Path) -> tuple[float, str]:
     """Print what a Python process took. Returns its CPU seconds and its output."""
     start = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *args], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True)
+    process = subprocess.Popen(
+        [sys.executable, *args], stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+    )
     output = process.stdout.read() if process.stdout else ""
     _, status, usage = os.wait4(process.pid, 0)
     if status:
@@ -47,15 +51,26 @@ def write_case(folder: Path, predictions: int) -> None:
     """Pictures with 7 tires and 100 predictions each, two of them near each tire."""
     random = np.random.default_rng(0)
     count = predictions // 100
-    boxes = np.concatenate([random.uniform(0, 2000, (count, 100, 2)), random.uniform(20, 150, (count, 100, 2))], 2)
+    boxes = np.concatenate(
+        [random.uniform(0, 2000, (count, 100, 2)), random.uniform(20, 150, (count, 100, 2))], 2
+    )
     truth = boxes[:, :7].round(2)
     boxes[:, :14] = abs(np.tile(truth, (1, 2, 1)) + random.normal(0, 3, (count, 14, 4)))
     scores = (random.beta(2, 5, (count, 100)) + 0.3 * (np.arange(100) < 7)).clip(0, 1).round(4).tolist()
     labels = {
-        "images": [{"id": n, "file_name": f"take{n // 500}/frame_{n % 500 * 30:04}.png"} for n in range(count)],
+        "images": [
+            {"id": n, "file_name": f"take{n // 500}/frame_{n % 500 * 30:04}.png"} for n in range(count)
+        ],
         "categories": [{"id": 1, "name": "tire"}],
         "annotations": [
-            {"id": 7 * n + k + 1, "image_id": n, "category_id": 1, "bbox": box, "area": box[2] * box[3], "iscrowd": 0}
+            {
+                "id": 7 * n + k + 1,
+                "image_id": n,
+                "category_id": 1,
+                "bbox": box,
+                "area": box[2] * box[3],
+                "iscrowd": 0,
+            }
             for n in range(count)
             for k, box in enumerate(truth[n].tolist())
         ],
@@ -65,7 +80,18 @@ def write_case(folder: Path, predictions: int) -> None:
     results = [{"image_id": n, "category_id": 1, "bbox": box, "score": score} for n, box, score in rows]
     (folder / "results.json").write_text(json.dumps(results))
     table = (
-        (f"take{n // 500}.mp4", n % 500 * 30, n % 500, "tire", score, x, y, round(x + w, 2), round(y + h, 2), None)
+        (
+            f"take{n // 500}.mp4",
+            n % 500 * 30,
+            n % 500,
+            "tire",
+            score,
+            x,
+            y,
+            round(x + w, 2),
+            round(y + h, 2),
+            None,
+        )
         for n, (x, y, w, h), score in rows
     )
     header = ["source", "frame", "time_s", "label", "score", "x1", "y1", "x2", "y2", "tire_id"]
@@ -78,8 +104,9 @@ def write_cvat(path: Path, boxes: int) -> None:
         for track in range(boxes // 500):
             file.write(f'<track id="{track}" label="tire">\n')
             file.writelines(
-                f'<box frame="{track % 2000 * 5 + n}" xtl="10.50" ytl="{4 * n}.00" xbr="52.25" ybr="{4 * n + 40}.00" '
-                'outside="0" occluded="0" keyframe="1"><attribute name="semantic_area">street</attribute></box>\n'
+                f'<box frame="{track % 2000 * 5 + n}" xtl="10.50" ytl="{4 * n}.00" xbr="52.25" '
+                f'ybr="{4 * n + 40}.00" outside="0" occluded="0" keyframe="1">'
+                '<attribute name="semantic_area">street</attribute></box>\n'
                 for n in range(500)
             )
             file.write("</track>\n")

@@ -96,8 +96,9 @@ def write_cefet(root, takes=CEFET_TAKES, frames=FRAMES):
 def write_mbg(root, flights=MBG_FLIGHTS, frames=FRAMES):
     """flight-mbg-v2-11-regionF/ with avi/, ann/, log/ and frames/. Its one water tank is not drawn."""
     objects = [*(("tire", rows) for rows in tracks(frames)), ("watertank", [(0, 90, 10, 120, 40)])]
+    # From 8 m, not MBG's 40, these small frames show a disc at the size of a tire.
     log = "latitude,longitude,altitude(m),time(millisecond),isTakingVideo,gimbalPitchRaw,gimbalYawRaw\n"
-    log += "".join(f"-22.9,{-43.2 + n * 1e-5:.6f},40,{n * 100},1,-900,0\n" for n in range(frames // 3 + 1))
+    log += "".join(f"-22.9,{-43.2 + n * 2.05e-6:.7f},8,{n * 100},1,-900,0\n" for n in range(frames // 3 + 1))
     for seed, flight in enumerate(flights):
         folder, stem = Path(root) / f"flight-mbg-v2-{flight}", "video" + flight.replace("-", "_")
         write(folder / f"ann/{stem}.xml", cvat_text(objects, frames))
@@ -115,7 +116,8 @@ def _write_mjpeg(path, pictures):
     path.parent.mkdir()
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mjpeg", Fraction(30000, 1001), {"qmin": "2", "qmax": "2"})
-        stream.width, stream.height, stream.pix_fmt = WIDTH, HEIGHT, "yuvj420p"
+        encoder = stream.codec_context
+        encoder.width, encoder.height, encoder.pix_fmt = WIDTH, HEIGHT, "yuvj420p"
         for picture in pictures:
             container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, "rgb24")))
         container.mux(stream.encode())

@@ -2,18 +2,17 @@
 
 import csv
 import io
-import json
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
-from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import numpy as np
+import pydantic_core
+from bs4.dammit import UnicodeDammit
 from numpy.typing import NDArray
 
 from tiretrack.errors import TiretrackError
@@ -30,7 +29,7 @@ _CELL_START = r"(^|[;\t\r\n])"
 _FORMULA = r"""(?=['"\s]*[-=+@])"""
 _UNGUARDED = re.compile(_CELL_START + _FORMULA)
 _GUARDED = re.compile(_CELL_START + "'" + _FORMULA)
-_GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
+_GROUPED = re.compile(r"^ *[-+]?[1-9]\d{0,2}[.,]\d{3} *$", re.MULTILINE)
 _NUMBER = {
     mark: re.compile(rf"[-+]?(\d*|[1-9]\d{{0,2}}([{group} ]\d{{3}})+)([{mark}]\d*)?([eE][-+]?\d+)?")
     for mark, group in (".,", ",.")
@@ -59,13 +58,11 @@ def check_size(path: Path, limit: int) -> None:
 
 
 def decode(data: bytes, path: Path) -> str:
-    encodings = ["utf_8", "utf_16", "cp1252"]
-    text = charset_normalizer.from_bytes(
-        data, cp_isolation=encodings, threshold=100, preemptive_behaviour=False
-    ).best()
-    if text is None or "\0" in str(text):
+    """By its byte-order mark, or else in the first of these encodings that fits."""
+    text = UnicodeDammit(data, user_encodings=["utf-8", "cp1252", "latin-1"]).unicode_markup
+    if text is None or "\0" in text:
         raise TiretrackError(f"{path}: this is not a text file. From a spreadsheet, save it as CSV UTF-8.")
-    return str(text)
+    return text
 
 
 def read_text(path: Path, limit: int = MAX_BYTES) -> str:
@@ -74,12 +71,12 @@ def read_text(path: Path, limit: int = MAX_BYTES) -> str:
 
 
 def parse_json(text: str, path: Path) -> Any:
+    """JSON nested at most 200 deep."""
     try:
-        return json.loads(text)
-    except RecursionError:
-        raise TiretrackError(f"{path}: the JSON is nested too deeply.") from None
+        return pydantic_core.from_json(text)
     except ValueError as error:
-        raise TiretrackError(f"{path}: not valid JSON ({error}).") from None
+        cause = str(error).replace("recursion limit exceeded", "nested too deeply")
+        raise TiretrackError(f"{path}: not valid JSON ({cause}).") from None
 
 
 class Table:
@@ -117,6 +114,8 @@ class Table:
         """Empty cells are an error unless `blank` stands in. `lenient` makes NaN of all that is no number."""
         cells = self._cells(column)
         values = _floats(cells) if self._separator == "," else None
+        if values is None and not _GROUPED.search("\n".join(cells)):
+            values = _floats([cell.replace(",", ".") for cell in cells])
         if values is None:
             known = {cell: self._number(cell.strip(), blank, lenient) for cell in set(cells)}
             for row, cell in enumerate(cells):
@@ -139,7 +138,7 @@ class Table:
             raise MissingColumns(f"{self.path}: there is no column {_alternatives(column)[0]}.")
         if self._names.count(self._names[position]) > 1:
             raise TiretrackError(f"{self.path}: two columns are named {self.header[position]}. Remove one.")
-        return list(map(itemgetter(position), self._rows))
+        return [row[position] if position < len(row) else "" for row in self._rows]
 
     def _number(self, cell: str, blank: float | None, lenient: bool) -> float | str:
         """The value, or why there is none."""
@@ -213,18 +212,19 @@ def parse_table(text: str, path: Path, *needed: Column) -> Table:
     )
     rows, lines = [], []
     try:
-        header = next(reader)
-        for row in reader:
-            if len(row) == 1:
-                # Excel keeps a row of another language's CSV in one cell, and quotes it whole on saving.
-                row = next(csv.reader([row[0]], delimiter=separator), row)
-            if len(row) != len(header):
+        # Excel keeps a row of another language's CSV in one cell, and quotes it whole on saving.
+        cells = (row if len(row) != 1 else next(csv.reader(row, delimiter=separator)) for row in reader)
+        header = next(cells)
+        for row in cells:
+            if len(row) > len(header):
                 if any(cell.strip(" ;") for cell in row[len(header) :]):
                     raise csv.Error(f"{len(row)} cells under {len(header)} headings")
-                row = (row + [""] * len(header))[: len(header)]
+                del row[len(header) :]
             if "".join(row).strip() and row != header:
                 rows.append(tuple(row))
                 lines.append(above + reader.line_num)
+        if rows and "\n" in rows[-1][-1] and text.count('"') % 2:
+            raise csv.Error("the file ends inside a quoted cell. Close its quotation mark")
     except csv.Error as error:
         raise TiretrackError(f"{path}, line {above + reader.line_num}: {error}.") from None
     return Table(path, header, rows, lines, separator)

@@ -28,7 +28,11 @@ def read_coco(path: Path, draft: Draft) -> None:
         raise NotLabels(f"{path}: this is a list, as predictions are. Give the labels last.")
     if not isinstance(data, dict) or "images" not in data:
         raise NotLabels(f'{path}: not COCO labels, since it lists no "images".')
-    categories = {coco_id(one["id"]): str(one.get("name", one["id"])) for one in data.get("categories") or []}
+    listed = data.get("categories") or []
+    categories = {
+        coco_id(one["id"]): str(one.get("name") or (TIRE if len(listed) == 1 else one["id"]))
+        for one in listed
+    }
     for key, name in categories.items():
         draft.label(name)
         draft.category_ids[key] = class_name(name)
@@ -72,7 +76,8 @@ def coco_box(annotation: dict[str, Any], position: int) -> Box:
     box, outline = annotation.get("bbox"), annotation.get("segmentation")
     if not box and outline and isinstance(outline, list):
         return around([float(value) for polygon in outline for value in polygon])
-    if not isinstance(box, list) or len(box) != 4:
-        raise ValueError(f"annotation {position} has no bbox of four numbers")
-    x, y, width, height = map(float, box)
+    try:
+        x, y, width, height = map(float, box if isinstance(box, list) else [])
+    except (TypeError, ValueError):
+        raise ValueError(f"annotation {position} has no bbox of four numbers") from None
     return x, y, x + width, y + height

@@ -9,17 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiretrack.labels.coco import is_set
-from tiretrack.labels.draft import Box, ClipDraft, Draft, around, enclosing, frame_number, picture_size
+from tiretrack.labels.draft import Box, Draft, around, enclosing, frame_number, picture_size
 from tiretrack.labels.names import TIRE, is_unnamed, split_frame
 from tiretrack.labels.xml import elements
 
-MAX_GAP = 100_000
-"""The most frames between two keyframes."""
+Shapes = NDArray[np.float64]
+"""A track's rows of frame, four corners, outside and keyframe."""
 
 
 def read_cvat(path: Path, draft: Draft) -> None:
     task = Element("task")
-    tracks: list[tuple[dict[str, str], NDArray[np.float64]]] = []
+    tracks: list[tuple[dict[str, str], Shapes]] = []
     shapes = array("d")
     has_images = False
     for parent, element in elements(path, streamed="track"):
@@ -28,7 +28,7 @@ def read_cvat(path: Path, draft: Draft) -> None:
                 flags = is_set(element.get("outside")), is_set(element.get("keyframe", "1"))
                 shapes.extend((frame_number(element.attrib["frame"]), *box, *flags))
         elif element.tag == "track":
-            tracks.append((dict(element.attrib), np.array(shapes).reshape(-1, 7)))
+            tracks.append((dict(element.attrib), _in_order(np.array(shapes).reshape(-1, 7))))
             shapes = array("d")
         elif element.tag == "meta":
             task = element
@@ -82,12 +82,12 @@ def _read_image(image: Element, video: str, draft: Draft) -> None:
 
 
 def _read_tracks(
-    path: Path, meta: Element, tracks: list[tuple[dict[str, str], NDArray[np.float64]]], draft: Draft
+    path: Path, meta: Element, tracks: list[tuple[dict[str, str], Shapes]], draft: Draft
 ) -> None:
     if len(meta.findall(".//tasks/task")) > 1:
         raise ValueError("it holds the videos of a whole CVAT project. Export each task by itself")
     clip = draft.video(*_video_names(path, meta))
-    clip.size = picture_size(*(meta.findtext(f".//original_size/{side}") for side in ("width", "height")))
+    clip.sizes.add(picture_size(*(meta.findtext(f".//original_size/{side}") for side in ("width", "height"))))
     start, stop, count = (
         frame_number(meta.findtext(f"*/{key}") or 0) for key in ("start_frame", "stop_frame", "size")
     )
@@ -110,24 +110,27 @@ def _read_tracks(
     clip.frames = range(start, frame_number(max(last, listed.max(initial=start))) + 1, step)
     clip.open_ended = not (stop or count or stated_step)
 
-    for number, (track, shapes) in enumerate(tracks):
-        shapes = shapes[np.argsort(shapes[:, 0], kind="stable")]
-        _add_track(clip, shapes, clip.frames, track.get("label", TIRE), track.get("id", f"#{number}"))
+    gaps = [_between_keyframes(shapes, step) for _, shapes in tracks]
+    draft.check_room(sum((pairs[:, 1, 0] - pairs[:, 0, 0]).sum() for pairs in gaps) / step)
+    for number, ((track, shapes), pairs) in enumerate(zip(tracks, gaps, strict=True)):
+        label, name = track.get("label", TIRE), track.get("id", f"#{number}")
+        visible = shapes[shapes[:, 5] == 0]
+        clip.add_many(visible[:, 0], visible[:, 1:5], label, name)
+        for before, after in pairs:
+            frames = np.arange(before[0] + step, min(after[0], clip.frames.stop), step)
+            share = (frames[:, None] - before[0]) / (after[0] - before[0])
+            clip.add_many(frames, before[1:5] + share * (after[1:5] - before[1:5]), label, name)
+            draft.counts["boxes were interpolated between keyframes"] += len(frames)
 
 
-def _add_track(
-    clip: ClipDraft, shapes: NDArray[np.float64], frames_labelled: range, label: str, track: str
-) -> None:
-    """Shapes are rows of frame, corners, outside and keyframe. A track ends at its last shape."""
-    visible, step = shapes[:, 5] == 0, frames_labelled.step
-    clip.add_many(shapes[visible, 0], shapes[visible, 1:5], label, track)
-    if not shapes[:, 6].all():
-        return  # CVAT has already filled in this track, so a gap in it is real.
-    for row in np.flatnonzero(visible[:-1] & (np.diff(shapes[:, 0]) > step)):
-        before, after = shapes[row], shapes[row + 1]
-        if after[0] - before[0] > MAX_GAP:
-            raise ValueError(f"track {track} has keyframes more than {MAX_GAP:,} frames apart")
-        frames = np.arange(before[0] + step, min(after[0], frames_labelled.stop), step)
-        share = (frames[:, None] - before[0]) / (after[0] - before[0])
-        clip.add_many(frames, before[1:5] + share * (after[1:5] - before[1:5]), label, track)
-        clip.draft.counts["boxes were interpolated between keyframes"] += len(frames)
+def _in_order(shapes: Shapes) -> Shapes:
+    return shapes[np.argsort(shapes[:, 0], kind="stable")]
+
+
+def _between_keyframes(shapes: Shapes, step: int) -> NDArray[np.float64]:
+    """The pairs of shapes with frames to fill in between them. A track ends at its last shape.
+
+    A track with a shape that is no keyframe was filled in by CVAT, so a gap in it is real.
+    """
+    rows = np.flatnonzero((shapes[:-1, 5] == 0) & (np.diff(shapes[:, 0]) > step) & shapes[:, 6].all())
+    return shapes[np.column_stack([rows, rows + 1])]

@@ -59,7 +59,8 @@ class ClipDraft:
         self.kind = kind
         self.alias = ""
         self.frames: set[int] | range = set()
-        self.size: Size | None = None
+        self.sizes: set[Size | None] = set()
+        """Those that the labels state. Pictures of several sizes share no frame to be cut to."""
         self.open_ended = False
         self.clipped = True
         """Whether boxes are cut to the picture. COCO's are scored as they stand, as pycocotools does."""
@@ -82,9 +83,8 @@ class ClipDraft:
     def _admit(self, count: int, reach: float) -> None:
         if not reach < MAX_PIXELS:
             raise ValueError("a box has a corner that is no position in pixels")
+        self.draft.check_room(count)
         self.draft.boxes += count
-        if self.draft.boxes > MAX_BOXES:
-            raise ValueError(f"over the limit of {MAX_BOXES:,} boxes. Split the labels")
 
     def _track(self, track: object) -> int:
         """A numbered track keeps its number. A named one gets a number that no file's reach."""
@@ -102,8 +102,10 @@ class ClipDraft:
         rows = rows[np.argsort(rows[:, 0], kind="stable")]
         self._rows = array("d")
         boxes = np.hstack([np.minimum(rows[:, 1:3], rows[:, 3:5]), np.maximum(rows[:, 1:3], rows[:, 3:5])])
-        if self.size and self.clipped:
-            boxes = boxes.clip(0, self.size * 2)
+        stated = self.sizes - {None}
+        size = stated.pop() if len(stated) == 1 else None
+        if size and self.clipped:
+            boxes = boxes.clip(0, size * 2)
         areas = (boxes[:, 2:] - boxes[:, :2]).prod(axis=1)
         self.draft.counts["boxes that are flat or outside their picture were left out"] += int(
             (areas == 0).sum()
@@ -113,7 +115,7 @@ class ClipDraft:
             frames, boxes, labels, tracks, rows[:, 7] > 0, np.where(rows[:, 8] > 0, rows[:, 8], areas)
         )
         labelled = self.frames if isinstance(self.frames, range) else sorted(self.frames)
-        return Clip(self.name, self.kind, labelled, truth[areas > 0], self.size, self.open_ended, self.alias)
+        return Clip(self.name, self.kind, labelled, truth[areas > 0], size, self.open_ended, self.alias)
 
 
 class Draft:
@@ -131,6 +133,10 @@ class Draft:
 
     def start_format(self) -> None:
         self._in_other_formats = NameIndex(clip.name for clip in self.clips.values())
+
+    def check_room(self, boxes: float) -> None:
+        if self.boxes + boxes > MAX_BOXES:
+            raise ValueError(f"over the limit of {MAX_BOXES:,} boxes. Split the labels")
 
     def label(self, name: str) -> int:
         return self.classes.setdefault(class_name(name), len(self.classes))
@@ -161,11 +167,7 @@ class Draft:
         if isinstance(clip.frames, range) or number in clip.frames:
             raise ValueError(f"{name} is labelled twice")
         clip.frames.add(frame_number(number))
-        if size and clip.size not in (None, size):
-            # Pictures of several sizes share no frame to be cut to.
-            clip.clipped = False
-            size = max(size[0], clip.size[0]), max(size[1], clip.size[1])
-        clip.size = size or clip.size
+        clip.sizes.add(size)
         return clip, number
 
     def finish(self, path: Path, format: str) -> Labels:

@@ -5,7 +5,7 @@ so it cannot lead to a URL, a network share or a file elsewhere on the disk.
 """
 
 import os
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -17,13 +17,13 @@ from tiretrack.errors import TiretrackError
 from tiretrack.files import is_marked
 from tiretrack.labels.names import NameIndex, is_unnamed, parts, shared_parts, split_frame, suffix
 from tiretrack.labels.types import Clip, Labels, Size
-from tiretrack.media.inputs import ANNOTATED, PHOTO_SUFFIXES, VIDEO_SUFFIXES
+from tiretrack.media.inputs import ANNOTATED, EARLIER, PHOTO_SUFFIXES, VIDEO_SUFFIXES
 
 MAX_DEPTH = 12
 _GUESSED_FOLDERS = 1000
 """How many folders are listed under a place that nobody named: labels may lie in a home folder."""
 
-_PASSED_BY = {ANNOTATED, "__macosx", "node_modules", "site-packages"}
+_PASSED_BY = {"__macosx", "node_modules", "site-packages"}
 _NEIGHBOURS = {"avi", "images", "jpegimages", "videodataset", "videos"}
 
 
@@ -32,9 +32,8 @@ def walk(folder: Path, marked: bool = True, most_folders: float = np.inf) -> Ite
     queue, seen = deque([(folder, 0)]), set[Path]()
     while queue and len(seen) < most_folders:
         current, depth = queue.popleft()
-        if (real := current.resolve()) in seen or (
-            depth and not marked and is_marked(current) and not is_marked(folder)
-        ):
+        unwanted = current.name in (ANNOTATED, EARLIER) or not (marked or is_marked(folder))
+        if (real := current.resolve()) in seen or (depth and unwanted and is_marked(current)):
             continue
         seen.add(real)
         for entry in _listing(current):
@@ -50,7 +49,7 @@ def walk(folder: Path, marked: bool = True, most_folders: float = np.inf) -> Ite
 def _listing(folder: Path) -> list[os.DirEntry[str]]:
     try:
         return sorted(os.scandir(folder), key=lambda entry: entry.name)
-    except PermissionError:
+    except OSError:
         return []
 
 
@@ -90,7 +89,7 @@ class Footage:
                     frames[place[0]].setdefault(place[1], file)
                 else:
                     self._photos.append(file)
-        self._frames = list(frames.values())
+        self._frames_in = frames
         self._video_index = NameIndex(file.as_posix() for file in self._videos)
         self._photo_index = NameIndex(file.as_posix() for file in self._photos)
         self._frame_index = NameIndex(frames)
@@ -122,7 +121,11 @@ class Footage:
         position = self._pick(self._photo_index if kind == "photo" else self._frame_index, name)
         if position is None:
             return {}
-        return {0: self._photos[position]} if kind == "photo" else self._frames[position]
+        return (
+            {0: self._photos[position]}
+            if kind == "photo"
+            else self._frames_in[self._frame_index.names[position]]
+        )
 
     def size_of(self, name: str, picture: Path | None) -> Size:
         """The upright size of a labelled picture."""
@@ -144,7 +147,18 @@ class Footage:
         )
 
     def attached(self, labels: Labels) -> Labels:
-        return replace(labels, clips=tuple(map(self._located, labels.clips)))
+        clips = [self._located(clip) for clip in labels.clips]
+        folders = [(self._home / clip.name).parent for clip in clips]
+        company = Counter(folders)
+        for n, folder in enumerate(folders):
+            if folder.name.lower() == "ann" and company[folder] == 1 and clips[n].kind == "video":
+                clips[n] = self._in_flight(clips[n], folder.parent)
+        return replace(labels, clips=tuple(clips))
+
+    def _in_flight(self, clip: Clip, flight: Path) -> Clip:
+        """MBG's frames are named for no video. They stand in for a missing one only, as some are damaged."""
+        copies = self._frames_in.get(f"{flight.as_posix()}/frames", {})
+        return replace(clip, flight=flight.name, images=clip.images or ({} if clip.video else copies))
 
     def _located(self, clip: Clip) -> Clip:
         names = [clip.name, clip.alias] if clip.alias else [clip.name]

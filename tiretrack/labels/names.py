@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import lru_cache
 
 from tiretrack.media.inputs import PHOTO_SUFFIXES, VIDEO_SUFFIXES
@@ -37,7 +37,7 @@ _NO_VIDEO = re.compile(
 @lru_cache(maxsize=1024)
 def class_name(name: str) -> str:
     """One spelling for each class."""
-    return TIRE if plain(name) in _TIRE_WORDS else " ".join(folded(name).split())
+    return TIRE if plain(name).rstrip(".") in _TIRE_WORDS else " ".join(folded(name).split())
 
 
 def folded(name: str) -> str:
@@ -78,6 +78,16 @@ def is_unnamed(name: str) -> bool:
 
 def shared_parts(a: tuple[str, ...], b: tuple[str, ...]) -> int:
     return next((n for n, (x, y) in enumerate(zip(a, b, strict=False)) if x != y), min(len(a), len(b)))
+
+
+def shortened(paths: Sequence[str]) -> list[str]:
+    """The last part of each path, with as many folders as tell them all apart."""
+    split = [path.split("/") for path in paths]
+    for length in range(1, max(map(len, split), default=0)):
+        names = ["/".join(one[-length:]) for one in split]
+        if len(set(names)) == len(set(paths)):
+            return names
+    return list(paths)
 
 
 class NameIndex:

@@ -18,6 +18,7 @@ from tiretrack.labels.sheet import read_sheet
 from tiretrack.labels.types import Labels, Size
 from tiretrack.labels.voc import read_voc
 from tiretrack.labels.xml import MAX_XML_BYTES, root_tag
+from tiretrack.media.inputs import is_photo, is_video
 from tiretrack.tables import MissingColumns, check_size
 
 LABEL_SUFFIXES = frozenset({".json", ".xml", ".txt", ".csv", ".tsv"})
@@ -65,6 +66,7 @@ def read_labels(path: Path, footage: Sequence[Path] = (), sizes: Mapping[str, Si
                     # A dataset's folder also holds flight logs, predictions and other records.
                     if not whole:
                         raise
+    draft.counts["empty files were passed by"] += len({*files["blank"]} - {*files["YOLO"]})
     if not read:
         raise TiretrackError(f"{path}: found no labels here. Give {_EXPECTED}.")
     if read.count("COCO") > 1:
@@ -77,6 +79,8 @@ def _label_files(path: Path) -> dict[str, list[Path]]:
     """The files to read, by format."""
     files: dict[str, list[Path]] = defaultdict(list)
     if not path.is_dir():
+        if is_video(path) or is_photo(path):
+            raise TiretrackError(f"{path}: this is footage, not labels. Give {_EXPECTED}.")
         check_size(path, MAX_XML_BYTES)
         files[_format(path)].append(path)
         return files

@@ -1,15 +1,16 @@
 """Boxes in a plain CSV, one to a row. Predictions go by the same column names."""
 
+import re
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from tiretrack.labels.coco import coco_id, is_set
+from tiretrack.labels.coco import is_set
 from tiretrack.labels.draft import ClipDraft, Draft, frame_number, picture_size
 from tiretrack.labels.names import TIRE, suffix
 from tiretrack.media.inputs import PHOTO_SUFFIXES, VIDEO_SUFFIXES
-from tiretrack.tables import MissingColumns, Table, read_table
+from tiretrack.tables import MissingColumns, Table, plain, read_table
 
 SOURCE = (
     "source",
@@ -37,6 +38,8 @@ WIDTH = ("w", "bbox_width", "width", "largura")
 HEIGHT = ("h", "bbox_height", "height", "altura")
 BOX_COLUMNS = (LEFT, TOP, RIGHT + WIDTH, BOTTOM + HEIGHT)
 
+_TOTALS = {"total", "totals", "totais", "totalgeral", "sum", "soma"}
+
 
 def table_boxes(table: Table, blank: float | None = None) -> NDArray[np.float64]:
     cornered = RIGHT in table and BOTTOM in table
@@ -59,10 +62,20 @@ def table_places(table: Table, video: str) -> tuple[list[str], NDArray[np.int64]
     frames = table.integers(FRAME, blank=-1) if FRAME in table else np.full(len(table), -1)
     if "" in sources and SOURCE in table:
         raise table.error(sources.index(""), f"{table.find(SOURCE)} is empty. Fill it in on every row.")
+    if sources and plain(sources[-1]).rstrip(":") in _TOTALS:
+        raise table.error(len(table) - 1, "this is a row of totals, not a box. Remove it.")
     for row in np.flatnonzero(frames < 0).tolist():
-        if frames[row] < -1 or SOURCE not in table or suffix(sources[row]) in VIDEO_SUFFIXES:
+        kind = suffix(sources[row])
+        if frames[row] < -1 or kind in VIDEO_SUFFIXES or (FRAME in table and kind not in PHOTO_SUFFIXES):
             raise table.error(row, "a box in a video needs its frame, counted from 0.")
     return sources, frames
+
+
+def table_tracks(table: Table) -> list[str]:
+    """Each row's track, or "" for none. pandas writes the numbers of a column with blanks as 7.0."""
+    cells = table.text(TRACK) if TRACK in table else [""] * len(table)
+    tracks = {cell: re.sub(r"^-1([.,]0+)?$|[.,]0+$", "", cell) for cell in set(cells)}
+    return [tracks[cell] for cell in cells]
 
 
 def read_sheet(path: Path, draft: Draft) -> None:
@@ -73,9 +86,8 @@ def read_sheet(path: Path, draft: Draft) -> None:
     boxes = table_boxes(table, blank=np.nan)
     if len(boxes) and np.nanmax(boxes, initial=0) <= 2 and not np.isnan(boxes).all():
         raise ValueError("its boxes are fractions of the picture. Give them in pixels")
-    labels, tracks, crowds = (
-        table.text(c) if c in table else [""] * len(table) for c in (LABEL, TRACK, CROWD)
-    )
+    labels, crowds = (table.text(c) if c in table else [""] * len(table) for c in (LABEL, CROWD))
+    tracks = table_tracks(table)
     size_columns = ("image_width", "image_height")
     if RIGHT in table and "image_width" not in table:
         size_columns = ("width", "height")
@@ -99,7 +111,21 @@ def read_sheet(path: Path, draft: Draft) -> None:
                 )
             if not blanks:
                 clip, number = pictures[key]
-                track = None if tracks[row] in ("", "-1") else coco_id(tracks[row])
-                clip.add(number, box, labels[row] or TIRE, track, is_set(crowds[row]))
+                clip.add(number, box, labels[row] or TIRE, tracks[row] or None, is_set(crowds[row]))
         except ValueError as error:
             raise table.error(row, f"{error}.") from None
+    if FRAME in table and not np.isnan(boxes).any():
+        for clip in dict.fromkeys(clip for clip, _ in pictures.values()):
+            _add_empty_frames(clip)
+
+
+def _add_empty_frames(clip: ClipDraft) -> None:
+    """Where most rows follow one another by a steady step, a frame that the step passes over has no box."""
+    frames = sorted(clip.frames)
+    steps = np.diff(frames)
+    step = int(np.gcd.reduce(steps)) if len(steps) else 0
+    if (steps == step).sum() > len(steps) / 2 and (steps > step).any():
+        clip.frames = range(frames[0], frames[-1] + 1, step)
+        clip.draft.counts["frames between rows have no row, and count as empty"] += len(clip.frames) - len(
+            frames
+        )

@@ -82,6 +82,8 @@ class Clip:
     """The labels cover the whole video but do not give its length, so `frames` may stop early."""
     alias: str = ""
     """Another name that the file gives the footage, tried when `name` pairs with nothing."""
+    flight: str = ""
+    """The folder, as in MBG, whose `ann/` holds these labels alone and whose `frames/` holds this video's."""
     video: Path | None = None
     images: Mapping[int, Path] = field(default_factory=dict)
 
@@ -126,13 +128,19 @@ class Labels:
             yield from (one.at(n) for n in one.frames if not every or any(n % step == 0 for step in every))
 
     @cached_property
-    def _indexes(self) -> tuple[NameIndex, NameIndex]:
-        return NameIndex(one.name for one in self.clips), NameIndex(one.alias for one in self.clips)
+    def _indexes(self) -> list[NameIndex]:
+        return [NameIndex(getattr(one, key) for one in self.clips) for key in ("name", "alias", "flight")]
+
+    @cached_property
+    def _by_name(self) -> dict[str, Clip]:
+        return {one.name: one for one in self.clips}
 
     def clip_for(self, source: str, path: str = "") -> Clip | None:
         """The labels of a video or photo, by its stem. Folders, then its `path`, tell namesakes apart."""
         kinds = {"photo": PHOTO_SUFFIXES, "video": VIDEO_SUFFIXES}
         kind = next((name for name, suffixes in kinds.items() if suffix(source) in suffixes), None)
+        if source in self._by_name:
+            return self._by_name[source]
         ours = parts(source)
         for index in self._indexes:
             fits = index.closest(source, lambda position: kind in (None, self.clips[position].kind))
@@ -153,6 +161,19 @@ class Labels:
         if len(self.clips) == 1 and only.kind == "video" and kind != "photo":
             return only if is_unnamed(only.name) or is_unnamed(source) else None
         return None
+
+    def check_footage(self, one: Clip, source: str, size: Size | None, frame_count: int = 0) -> None:
+        """Refuse footage that has the labels' name, but not their size or length."""
+        if size and one.size and size != one.size:
+            raise TiretrackError(
+                f"{self.path}: {one.name} was labelled at {one.size[0]}x{one.size[1]}, "
+                f"but {source} is {size[0]}x{size[1]}. Use the footage that was labelled."
+            )
+        if isinstance(one.frames, range) and 1 < frame_count < 0.9 * one.frames[-1]:
+            raise TiretrackError(
+                f"{self.path}: the labels of {one.name} run to frame {one.frames[-1]}, but {source} has "
+                f"{frame_count} frames. Is it cut short, or at another frame rate than the one labelled?"
+            )
 
     def summary(self) -> dict[str, Any]:
         boxes = np.zeros(len(self.classes), np.int64)

@@ -85,6 +85,7 @@ def coco_results_text(rows: Iterable[tuple[str, int, Detections]], classes: Sequ
     results = [
         {
             "image_id": stem(source) if suffix(source) in PHOTO_SUFFIXES else frame_name(source, frame, ""),
+            **({"file_name": source} if suffix(source) in PHOTO_SUFFIXES else {}),
             "category_id": int(label) + 1,
             "category_name": classes[label],
             "bbox": _xywh(box),

@@ -22,6 +22,7 @@ def read_zframer(path: Path, draft: Draft) -> None:
     label, track, last = TIRE, 0, 0
     frames: set[int] = set()
     stated = blocks = unclosed = 0
+    ended = False
 
     def end_track() -> None:
         nonlocal track
@@ -38,13 +39,15 @@ def read_zframer(path: Path, draft: Draft) -> None:
                 case "NOBJECTS":
                     stated = int(value)
                 case "FRAMESXY":
-                    width, _, height = value.lower().partition("x")
-                    clip.size = picture_size(width.strip(), height.strip())
+                    if len(sides := re.findall(r"\d+", value)) == 2:
+                        clip.sizes.add(picture_size(*sides))
                 case "BOBJECT":
                     end_track()
                     label, blocks, unclosed = TIRE, blocks + 1, number
                 case "EOBJECT":
                     unclosed = 0
+                case "END":
+                    unclosed, ended = 0, True
                 case "NAME":
                     end_track()
                     label = _class_of(value, draft)
@@ -63,7 +66,12 @@ def read_zframer(path: Path, draft: Draft) -> None:
     end_track()
     if unclosed:
         raise ValueError(f"the file is cut off: the object at line {unclosed} has no EOBJECT. Copy it again")
-    draft.counts["objects that NOBJECTS announces are missing"] += max(stated - max(blocks, track), 0)
+    missing = max(stated - max(blocks, track), 0)
+    if missing and not ended:
+        raise ValueError(
+            f"the file is cut off: it lacks END, and {missing} of its {stated} objects. Copy it again"
+        )
+    draft.counts["objects that NOBJECTS announces are missing"] += missing
     draft.label(TIRE)
     clip.frames = range(last + 1)
 

@@ -1,14 +1,14 @@
 """Which footage a predictions file speaks for, and which labels are that footage's."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tiretrack.errors import TiretrackError
-from tiretrack.labels.names import NameIndex, folded, parts, shared_parts, split_frame, stem
-from tiretrack.labels.types import Clip, Labels
+from tiretrack.labels.names import NameIndex, folded, parts, shared_parts, shortened, split_frame, stem
+from tiretrack.labels.types import Labels
 from tiretrack.scoring.predictions import Predictions
 from tiretrack.scoring.record import Examined, Record
 
@@ -46,22 +46,36 @@ def sources_in_record(predictions: Predictions, record: Record) -> list[Source] 
 
     A record with rows missing still fits, so deleting rows can only turn finds into misses.
     """
-    by_name: dict[str, Source] = {}
-    for entry in record.sources:
+    sources: dict[str, Source] = {}
+    # The source of each frame, under the name that the rows give it.
+    listed: dict[str, dict[int, str]] = defaultdict(dict)
+    for entry, video in zip(record.sources, _videos(record), strict=True):
         name, frame = split_frame(entry.source) or (entry.source, None)
-        source = by_name.setdefault(name, Source(name, entry=entry))
-        source.frames.update(entry.frames if frame is None else [frame])
-    sources, index = list(by_name.values()), NameIndex(by_name)
+        frames = entry.frames if frame is None else [frame]
+        sources.setdefault(video, Source(video, entry=entry)).frames.update(frames)
+        listed[name].update(dict.fromkeys(frames, video))
+
+    index, rows = NameIndex(listed), defaultdict(list)
     for seen in sources_in_rows(predictions):
-        fits = (
-            [by_name[seen.name]] if seen.name in by_name else [sources[p] for p in index.closest(seen.name)]
-        )
-        if len(fits) != 1 or parts(fits[0].name) != parts(seen.name):
+        fits = [seen.name] if seen.name in listed else [index.names[p] for p in index.closest(seen.name)]
+        if len(fits) != 1 or parts(fits[0]) != parts(seen.name):
             return f"it does not list {seen.name}"
-        if unlisted := set(predictions.found.frames[seen.rows].tolist()) - fits[0].frames:
-            return f"it does not list frame {min(unlisted)} of {seen.name}"
-        fits[0].rows = np.union1d(fits[0].rows, seen.rows) if len(fits[0].rows) else seen.rows
-    return sources
+        for row, frame in zip(seen.rows.tolist(), predictions.found.frames[seen.rows].tolist(), strict=True):
+            if frame not in listed[fits[0]]:
+                return f"it does not list frame {frame} of {seen.name}"
+            rows[listed[fits[0]][frame]].append(row)
+    return [replace(one, rows=np.array(sorted(rows[name]), np.int64)) for name, one in sources.items()]
+
+
+def _videos(record: Record) -> list[str]:
+    """Each source's name. A dataset's frame_0030.png, examined as a photo, goes by its folder."""
+    places = {
+        one.source: "/".join(reversed(parts(place[0])))
+        for one in record.sources
+        if split_frame(one.source) and (place := split_frame(one.path) or split_frame(one.source))
+    }
+    folders = dict(zip(places, shortened(list(places.values())), strict=True))
+    return [folders.get(one.source, one.source) for one in record.sources]
 
 
 def pair(
@@ -82,7 +96,8 @@ def pair(
         likeness = [
             (shared_parts(parts(one.name), parts(name)), folded(one.name) == folded(name)) for one in fits
         ]
-        best = [one for one, like in zip(fits, likeness, strict=True) if like == max(likeness)]
+        most = max(likeness)
+        best = [one for one, like in zip(fits, likeness, strict=True) if like == most]
         if len(best) > 1:
             raise TiretrackError(
                 f"{predictions.path}: both {best[0].name} and {best[1].name} pair with "
@@ -90,29 +105,16 @@ def pair(
                 f"Name the labels after one of them, as in {stem(best[0].name)}."
             )
         paired[name] = best[0]
-        _check_same_footage(best[0], clips[name], labels)
+        if entry := best[0].entry:
+            labels.check_footage(clips[name], entry.source, entry.size, entry.frame_count)
         unlabelled += [one.name for one in fits if one is not best[0]]
 
     # With no record, unpaired labels count as missed, so a misspelt name would pass for a bad model.
     alone = next((clip.name for clip in labels.clips if clip.name not in paired), None)
     if unlabelled and (not paired or (alone is not None and sources[0].entry is None)):
         raise TiretrackError(
-            f"{predictions.path}: {unlabelled[0]} pairs with no label. {labels.path} has names such as "
-            f"{alone or 'frames of an unnamed video'}. Footage and labels pair by the stem of their names."
+            f"{predictions.path}: {unlabelled[0] or 'a frame of an unnamed video'} pairs with no label. "
+            f"{labels.path} has names such as {alone or 'frames of an unnamed video'}. "
+            "Footage and labels pair by the stem of their names."
         )
     return paired, unlabelled
-
-
-def _check_same_footage(source: Source, clip: Clip, labels: Labels) -> None:
-    size = source.entry.size if source.entry else None
-    if size and clip.size and size != clip.size:
-        raise TiretrackError(
-            f"{labels.path}: {clip.name} was labelled at {clip.size[0]}x{clip.size[1]}, "
-            f"but {source.name} is {size[0]}x{size[1]}. Run detect on the footage that was labelled."
-        )
-    length = source.entry.frame_count if source.entry else 0
-    if isinstance(clip.frames, range) and 1 < length < 0.9 * clip.frames[-1]:
-        raise TiretrackError(
-            f"{labels.path}: the labels of {clip.name} run to frame {clip.frames[-1]}, but {source.name} has "
-            f"{length} frames. Is it cut short, or at another frame rate than the video that was labelled?"
-        )

@@ -134,7 +134,8 @@ def _card(image: Image, error: _Error, trial: Trial) -> PIL.Image.Image:
     def placed(box: NDArray[np.float64]) -> list[float]:
         return list((box - [left, top, left, top]) * _SIDE / side)
 
-    truth, found = (boxes[boxes.frames == error.picture] for boxes in (trial.truth, trial.found))
+    truth = trial.truth[trial.truth.frames == error.picture]
+    found = trial.found[trial.found.frames == error.picture]
     for box, crowd in zip(truth.boxes, truth.crowd, strict=True):
         draw.rectangle(placed(box), outline=_GREY if crowd else _BLUE, width=3)
     for box, score in sorted(zip(found.boxes, found.scores, strict=True), key=lambda pair: pair[1]):

@@ -156,7 +156,8 @@ def curves(truth: Truth, found: Found) -> tuple[NDArray[np.float64], NDArray[np.
 
 
 def _mean(values: NDArray[np.float64]) -> float | None:
-    return float(values[values >= 0].mean()) if (values >= 0).any() else None
+    # COCO's guard against dividing by zero leaves a perfect score a hair under 1.
+    return round(float(values[values >= 0].mean()), 12) if (values >= 0).any() else None
 
 
 def _voc_ap(truth: Truth, found: Found, verdicts: Verdicts) -> float | None:
@@ -181,7 +182,8 @@ def measure(truth: Truth, found: Found, verdicts: Verdicts, threshold: float, vo
         return OperatingPoint(lowest, *rates(*counts), *counts)
 
     hits, false_alarms = (len(scores) - np.searchsorted(scores, right) for scores in (right, wrong))
-    best = float(right[np.argmax(hits / (hits + false_alarms + objects))]) if len(right) else threshold
+    half_f1 = hits / (hits + false_alarms + objects)
+    best = float(right[half_f1 == half_f1.max()][-1]) if len(right) else threshold
     return Metrics(
         AP=_mean(precision[..., 0]),
         AP50=_voc_ap(truth, found, verdicts) if voc else _mean(precision[0, ..., 0]),

@@ -12,8 +12,8 @@ from tiretrack.scoring.metrics import Found, rates
 from tiretrack.scoring.trial import Trial
 
 TUBE_IOU = 0.5
-PASS_GAP_FRAMES = 150
-"""Where no label says when an object was in view, a longer absence starts a new pass."""
+_PASS_GAP_FRAMES = (150, 30, -np.inf)
+"""A longer absence starts a new pass, if neither, one or both of its sides lie on a label track."""
 _TOUCHING_IOU = 0.3
 
 
@@ -117,18 +117,22 @@ def _passes(
     steps = np.diff(trial.frame_of)
     usual_step = np.median(steps[steps > 0]) if (steps > 0).any() else 1
     tires = _numbered(trial, found)
+    order = np.argsort(tires, kind="stable")
+    seen = found.frames[order]
+    gaps = (np.diff(seen) > 1) | (np.diff(trial.frame_of[seen]) > 1.5 * usual_step)
+    runs = np.split(order, 1 + np.flatnonzero(gaps | (np.diff(tires[order]) != 0))) if len(order) else []
+
     passes = np.zeros(len(found), np.int64)
     count, tire, before, followed = -1, -1, 0, None
-    for row in np.argsort(tires, kind="stable").tolist():
-        now, track = int(found.frames[row]), lies_on.get(row)
-        absence = trial.frame_of[now] - trial.frame_of[before]
-        gap = now - before > 1 or absence > 1.5 * usual_step
-        bridged = any(
-            one is not None and first[one] <= before and now <= last[one] for one in (followed, track)
-        )
-        left = absence > PASS_GAP_FRAMES or (followed is not None and track is not None)
-        if tires[row] != tire or (gap and left and not bridged):
+    for rows in runs:
+        under = [lies_on[row] for row in rows.tolist() if row in lies_on]
+        now, track = int(found.frames[rows[0]]), under[0] if under else None
+        sides = [one for one in (followed, track) if one is not None]
+        bridged = any(first[one] <= before and now <= last[one] for one in sides)
+        absence = trial.frame_of[now] - trial.frame_of[before] - usual_step
+        left = absence > _PASS_GAP_FRAMES[len(sides)]
+        if tires[rows[0]] != tire or (left and not bridged):
             count, followed = count + 1, None
-        passes[row], tire, before = count, tires[row], now
-        followed = followed if track is None else track
+        passes[rows], tire, before = count, tires[rows[0]], int(found.frames[rows[-1]])
+        followed = under[-1] if under else followed
     return passes

@@ -38,12 +38,13 @@ def read_predictions(path: Path, labels: Labels) -> Predictions:
     """The labels give the meaning of the ids in a COCO results file."""
     text = read_text(path)
     with blaming(path):
-        if text.lstrip()[:1] in ("[", "{") and path.suffix.lower() != ".csv":
+        kind = path.suffix.lower()
+        if kind == ".json" or (kind != ".csv" and text.lstrip()[:1] in ("[", "{")):
             read = _from_coco(parse_json(text, path), path, labels)
         else:
             read = _from_table(text, path)
         if not (abs(read.found.boxes) < MAX_PIXELS).all() or not np.isfinite(read.found.scores).all():
-            raise ValueError("a box or a score is out of all range")
+            raise ValueError("a box or a score is NaN, infinite or out of all range")
         if read.found.frames.max(initial=0) > MAX_FRAMES:
             raise ValueError(f"a frame is past the limit of {MAX_FRAMES:,}")
     return read
@@ -92,8 +93,13 @@ def _from_table(text: str, path: Path) -> Predictions:
         raise table.error(
             int(row), f"the score is {scores[row]:g}, not from 0 to 1. Was its decimal point lost?"
         )
+    if (scores == 0).any() and (scores % 1 == 0).all():
+        raise table.error(
+            int(np.argmin(scores)),
+            "the score is 0, with no decimals. Decimal commas need semicolons between cells.",
+        )
     labels = table.text(sheet.LABEL) if sheet.LABEL in table else [TIRE] * len(table)
-    tracks = table.text(sheet.TRACK) if sheet.TRACK in table else None
+    tracks = sheet.table_tracks(table) if sheet.TRACK in table else None
     return _assembled(path, sources, frames, sheet.table_boxes(table), labels, scores, tracks)
 
 
@@ -132,7 +138,9 @@ def _from_coco(data: Any, path: Path, labels: Labels) -> Predictions:
     images, image_rows = _numbered([(one["image_id"], one.get("file_name")) for one in data])
     kinds, kind_rows = _numbered([(one.get("category_id"), one.get("category_name")) for one in data])
     pictures, classes = [picture(*one) for one in images], [category(*one) for one in kinds]
-    boxes = np.fromiter((coco_box(one, n) for n, one in enumerate(data, 1)), np.dtype((float, 4)), len(data))
+    boxes: Any = np.fromiter(
+        (coco_box(one, n) for n, one in enumerate(data, 1)), np.dtype((float, 4)), len(data)
+    )
     if (boxes[:, 2:] < boxes[:, :2]).any():
         raise ValueError("a bbox has a negative width or height")
     tracked = any("track_id" in one for one in data)

@@ -8,6 +8,7 @@ from tiretrack.labels.draft import frame_number, picture_size
 from tiretrack.labels.names import class_name
 from tiretrack.labels.reading import blaming
 from tiretrack.labels.types import Size
+from tiretrack.media.inputs import is_photo, is_video
 from tiretrack.tables import parse_json, read_text
 
 FORMAT = 1
@@ -34,9 +35,8 @@ class Record:
 
     def footage(self) -> list[Path]:
         # A record may come from someone else, and Windows opens //host/share over the network.
-        local = (
-            one.path for one in self.sources if one.path and not one.path.replace("\\", "/").startswith("//")
-        )
+        paths = (one.path.replace("\\", "/") for one in self.sources)
+        local = (path for path in paths if not path.startswith("//") and (is_video(path) or is_photo(path)))
         return [self.path.parent / path for path in local]
 
 
@@ -53,6 +53,8 @@ def read_record(predictions: Path) -> Record | None:
     with blaming(path):
         if data["format"] != FORMAT:
             raise ValueError("another version of tiretrack wrote this record. Run detect again, or remove it")
+        if not 0 <= data["threshold"] <= 1:
+            raise ValueError("its threshold is not from 0 to 1")
         model = data["model"]
         classes = tuple(class_name(name) for name in model["classes"])
         return Record(

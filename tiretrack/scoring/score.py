@@ -12,6 +12,8 @@ from numpy.typing import NDArray
 from tiretrack.errors import UsageError
 from tiretrack.files import StrPath
 from tiretrack.labels import Labels, read_labels
+from tiretrack.labels.names import shortened
+from tiretrack.labels.types import NO_TRACK
 from tiretrack.scoring.coverage import groups
 from tiretrack.scoring.interval import ap_interval
 from tiretrack.scoring.metrics import Metrics, Verdicts, judge, measure
@@ -86,6 +88,9 @@ def score(
         verdicts = judge(trial.truth, trial.found)
         own = trial.record.threshold if trial.record else DEFAULT_THRESHOLD
         result = _summed_up(path, trial, verdicts, truth, own if threshold is None else threshold, voc)
+        if not predictions.tracked and (trial.truth.tracks != NO_TRACK).any():
+            note = f"{path}: no score for objects, as it has no tire_id or track_id to tell them by."
+            result = replace(result, notes=(*result.notes, note))
         scores.append(
             replace(
                 result,
@@ -109,12 +114,7 @@ def score(
 
 
 def column_names(paths: Sequence[Path]) -> list[str]:
-    """Each file's name, with as many folders as tell it from the others."""
-    for length in range(1, max(len(path.parts) for path in paths) + 1):
-        names = ["/".join(path.parts[-length:]) for path in paths]
-        if len(set(names)) == len(set(paths)):
-            break
-    return names
+    return shortened([path.as_posix() for path in paths])
 
 
 def _summed_up(
@@ -133,7 +133,7 @@ def _summed_up(
         parts = zip(names, groups(of_truth, len(names)), groups(of_found, len(names)), strict=True)
         return {name: measure(truth[t], found[f], verdicts[f], threshold, voc) for name, t, f in parts}
 
-    titles = [clip.name or "video" if clip.kind == "video" else "photos" for clip in trial.clips]
+    titles = shortened([clip.name or "video" if clip.kind == "video" else "photos" for clip in trial.clips])
     videos = {title: number for number, title in enumerate(dict.fromkeys(titles))}
     video_of = np.array([videos[title] for title in titles])[trial.clip_of]
     return Score(

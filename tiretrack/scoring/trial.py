@@ -9,12 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from tiretrack.errors import TiretrackError
-from tiretrack.labels.names import TIRE, class_name
+from tiretrack.labels.draft import MAX_FRAMES
+from tiretrack.labels.names import TIRE, class_name, shortened
 from tiretrack.labels.types import Clip, Labels, Truth
+from tiretrack.progress import listed
 from tiretrack.scoring.coverage import Source, pair, sources_in_record, sources_in_rows
 from tiretrack.scoring.metrics import Found
 from tiretrack.scoring.predictions import Predictions
 from tiretrack.scoring.record import Record, record_path
+
+MAX_PAIRS = 25_000_000
+"""The most labelled boxes times predictions in one picture, since each is compared with each."""
 
 Side = TypeVar("Side", Truth, Found)
 
@@ -35,10 +40,6 @@ class Trial:
     notes: tuple[str, ...]
 
 
-def listed(names: Sequence[str], most: int = 5) -> str:
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")
-
-
 def natural(name: str) -> list[str]:
     """A sort key under which take2 comes before take10."""
     return [part.zfill(20) if part.isdecimal() else part for part in re.split(r"(\d+)", name.casefold())]
@@ -57,19 +58,29 @@ def prepare(
 
     clips, frames, truths, founds, left_out = [], [], [], [], []
     pictures = outside = 0
+    names = [clip.name for clip in labels.clips]
+    titles = dict(zip(names, shortened(names), strict=True))
     for clip in sorted(labels.clips, key=lambda clip: natural(clip.name)):
         source = paired.get(clip.name, Source(clip.name))
         found = predictions.found[source.rows]
         judged = _frames(clip, sorted(source.frames) if record else None, found.frames, every)
         if not len(judged):
-            left_out.append(clip.name)
+            left_out.append(titles[clip.name])
             continue
+        length = source.entry.frame_count if source.entry else 0
+        if isinstance(clip.frames, range) and not clip.open_ended and clip.frames.stop < 0.6 * length:
+            notes.append(
+                f"{source.name} has {length:,} frames, and its labels end at frame {clip.frames[-1]:,}. "
+                "Were they drawn at another frame rate?"
+            )
         truths.append(_renumbered(clip.truth, judged, pictures))
         founds.append(_renumbered(found, judged, pictures))
         outside += len(found) - len(founds[-1])
         clips.append(clip)
         frames.append(judged)
         pictures += len(judged)
+        if pictures > MAX_FRAMES + 1:
+            raise TiretrackError(f"{predictions.path}: over the limit of {MAX_FRAMES:,} judged frames.")
     if not clips:
         example = next((one for one in labels.clips if one.name in paired), labels.clips[0])
         raise TiretrackError(
@@ -77,10 +88,22 @@ def prepare(
             f"{example.frames[-1]} of {example.name}. Run detect with an --every that meets them."
         )
 
+    truth = _of_classes(Truth.joined(truths), labels.classes, judged_classes)
+    found = _of_classes(Found.joined(founds), predictions.classes, judged_classes)
+    labelled, predicted = (np.bincount(side.frames, minlength=pictures) for side in (truth, found))
+    if (labelled * predicted).max() > MAX_PAIRS:
+        worst = np.argmax(labelled * predicted)
+        raise TiretrackError(
+            f"{predictions.path}: one picture has {predicted[worst]:,} predictions and {labelled[worst]:,} "
+            f"labelled boxes, over the limit of {MAX_PAIRS:,} pairs. Keep the best predictions."
+        )
+
     if unlabelled:
         notes.append(f"not judged, having no labels: {listed(unlabelled)}.")
     if left_out:
         notes.append(f"labelled but not examined, so left out: {listed(left_out)}.")
+    if others := [name for name in predictions.classes if name not in judged_classes and not classes]:
+        notes.append(f"not judged, as the labels or the model lack the class: {listed(others)}.")
     if outside:
         notes.append(f"{outside:,} of its rows are on frames that are not labelled or not judged.")
     step = int(np.gcd.reduce(predictions.found.frames, initial=0))
@@ -93,8 +116,8 @@ def prepare(
         np.repeat(np.arange(len(clips)), [len(judged) for judged in frames]),
         np.concatenate(frames),
         judged_classes,
-        _of_classes(Truth.joined(truths), labels.classes, judged_classes),
-        _of_classes(Found.joined(founds), predictions.classes, judged_classes),
+        truth,
+        found,
         record,
         tuple(left_out),
         tuple(notes),
@@ -128,7 +151,7 @@ def _classes(
     if known and not shared:
         raise TiretrackError(
             f"{predictions.path}: none of its classes ({listed(known)}) is in {labels.path} "
-            f"({listed(labels.classes, 12)}). Rename the class on one side."
+            f"({listed(labels.classes, most=12)}). Rename the class on one side."
         )
     return shared
 
