@@ -59,14 +59,15 @@ def table_places(table: Table, video: str) -> tuple[list[str], NDArray[np.int64]
     if SOURCE not in table and FRAME not in table:
         raise MissingColumns(f"{table.path}: there is no column source or frame, to say where each box is.")
     sources = table.text(SOURCE) if SOURCE in table else [video] * len(table)
-    frames = table.integers(FRAME, blank=-1) if FRAME in table else np.full(len(table), -1)
+    numbered = FRAME in table
+    frames = table.integers(FRAME, blank=-1) if numbered else np.full(len(table), -1)
     if "" in sources and SOURCE in table:
         raise table.error(sources.index(""), f"{table.find(SOURCE)} is empty. Fill it in on every row.")
     if sources and plain(sources[-1]).rstrip(":") in _TOTALS:
         raise table.error(len(table) - 1, "this is a row of totals, not a box. Remove it.")
     for row in np.flatnonzero(frames < 0).tolist():
         kind = suffix(sources[row])
-        if frames[row] < -1 or kind in VIDEO_SUFFIXES or (FRAME in table and kind not in PHOTO_SUFFIXES):
+        if frames[row] < -1 or kind in VIDEO_SUFFIXES or (numbered and kind not in PHOTO_SUFFIXES):
             raise table.error(row, "a box in a video needs its frame, counted from 0.")
     return sources, frames
 
