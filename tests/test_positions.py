@@ -38,6 +38,12 @@ def assert_placed(flown, tires, within_m):
     assert (distances <= radii).mean() >= 0.9
 
 
+def coarse(fixes):
+    return replace(
+        fixes, latitude=fixes.latitude.round(4), longitude=fixes.longitude.round(4), resolution_m=11
+    )
+
+
 @settings(max_examples=50, derandomize=True)
 @given(st.floats(-80, 80), st.floats(-180, 180), st.complex_numbers(max_magnitude=50_000))
 def test_metres_and_degrees_agree_anywhere(latitude, longitude, place):
@@ -73,14 +79,23 @@ def test_heading_and_scale_come_from_the_track(flown, telemetry):
     assert max(tire.position.error_m for tire in tires) < 7
 
 
+@pytest.mark.parametrize(
+    ("column", "change"), [("sway_deg", [45, 45, 0, 0]), ("height_m", [-9, 0, 0, 6])], ids=["gimbal", "climb"]
+)
+def test_a_take_off_with_no_tags_moves_no_tire(column, change):
+    flown = flight(waypoints=[(32, 58), (32, 14)], hover_s=6, speed_m_s=4, gps_drift_m=0.3)
+    changed = getattr(flown.route, column) + np.interp(range(flown.frame_count), [0, 60, 180, 500], change)
+    flown = replace(flown, route=replace(flown.route, **{column: changed}))
+    one = scan(flown)
+    tires = reported(one)
+    assert_each_once(flown, one, tires)
+    assert_placed(flown, tires, 0.9)
+
+
 def test_fixes_in_steps_of_eleven_metres():
     flown = flight(waypoints=TWO_LINES)
     one = scan(flown)
-    fixes = one.telemetry
-    coarse = replace(
-        fixes, latitude=fixes.latitude.round(4), longitude=fixes.longitude.round(4), resolution_m=11
-    )
-    tires = reported(replace(one, telemetry=coarse))
+    tires = reported(replace(one, telemetry=coarse(one.telemetry)))
     assert_each_once(flown, one, tires)
     assert_placed(flown, tires, 5)
 
@@ -168,6 +183,18 @@ def test_the_ground_scale_is_given_only_when_it_can_be_believed():
     assert scale() == pytest.approx(2800 / 480, rel=0.02)
     assert scale(Optics(10, 90), gps=False) == pytest.approx(2000 / 480)
     assert scale(height_m=6) is scale(height_m=np.nan) is scale(pitch_deg=-20) is scale(gps=False) is None
+
+
+@pytest.mark.parametrize(
+    ("step", "written"), [(1, replace), (30, coarse)], ids=["small steps", "coarse fixes"]
+)
+def test_a_height_from_a_hilltop_is_not_believed_with(step, written):
+    def scale(height_m):
+        one = scan(flight(waypoints=[(32, 70), (32, 10)]), frames=[150, 150 + step], height_m=height_m)
+        return Guide(one.footage, written(one.telemetry), Optics()).cm_per_px(one.looks[1], one.looks[0])
+
+    assert scale(20) == pytest.approx(2800 / 480, rel=0.02)
+    assert scale(6) is None
 
 
 @pytest.mark.parametrize(

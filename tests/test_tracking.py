@@ -82,6 +82,23 @@ def test_missed_detections_do_not_shift_a_pile(tires):
     assert np.mean([len({identity(flown, view) for view in tire.views}) > 1 for tire in counted]) < 0.03
 
 
+def test_tires_that_a_turn_takes_out_of_view_and_brings_back_count_once():
+    tires = [(x, y) for x in range(20, 62, 3) for y in range(8, 34, 3)]
+    flown = flight(np.random.default_rng(0).uniform(-1, 1, (len(tires), 2)) + tires, TWO_LINES, speed_m_s=7)
+    one = scan(flown)
+    assert_each_once(flown, one, reported(one))
+
+
+def test_two_boxes_in_one_frame_are_never_one_tire():
+    one = scan(flight([(39, 40)], TWO_LINES))
+    looks = list(one.looks)
+    only = looks[3].detections
+    looks[3] = replace(looks[3], detections=Detections.joined([only, found(only.boxes + 2)]))
+    tires = survey([replace(one, looks=looks)], ["tire"], 0.05).tires
+    assert len(only) == 1
+    assert [[view.frame for view in tire.views].count(90) for tire in tires] == [1, 1]
+
+
 def test_a_caption_does_not_pin_the_picture():
     def caption(_, image):
         for line in range(3):

@@ -66,7 +66,7 @@ class _Passes:
         return unmatched
 
     def align(self, pairs: Iterable[tuple[int, int]], poses: Poses) -> None:
-        """Compare each pair of shots by the pattern of its objects, starting from where the poses put them."""
+        """Compare each pair of shots by the pattern of its objects, starting from the poses."""
         for first, second in pairs:
             if poses.realm[first] != poses.realm[second]:
                 continue

@@ -42,7 +42,7 @@ class Poses:
 
     @cached_property
     def realm(self) -> NDArray[np.int64]:
-        """Shots whose poses can be compared share a realm: -1 for all that lie on the map, else their block."""
+        """Poses can be compared within a realm: -1 for all shots on the map, else their block."""
         return np.where(self.placed & self.facing, -1, self.block)
 
 
@@ -52,9 +52,11 @@ def lay_out(stations: Stations, links: Sequence[Link]) -> Poses:
         np.zeros(count, np.int64),
         np.zeros(count, complex),
         np.ones(count, complex),
-        *np.zeros((3, count), bool),
-        stations.gps_doubt_m.copy(),
-        np.zeros(count),
+        placed=np.zeros(count, bool),
+        fitted=np.zeros(count, bool),
+        facing=np.zeros(count, bool),
+        centre_doubt_m=stations.gps_doubt_m.copy(),
+        frame_doubt=np.zeros(count),
     )
     level = stations.level
     for rows, own in _blocks(poses, [link for link in links if level[link.first] and level[link.second]]):

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from tiretrack.geo.camera import focal_length
 from tiretrack.telemetry import Column
@@ -52,7 +51,7 @@ def _evidence(motion: Motion | None, fov_deg: float) -> tuple[float, float]:
     return float(_TILTS_DEG[steady.argmin()]), 0
 
 
-def _misfit(motion: Motion, fov_deg: float, first_deg: ArrayLike, second_deg: ArrayLike) -> Column:
+def _misfit(motion: Motion, fov_deg: float, first_deg: Column, second_deg: Column) -> Column:
     """For each pair of tilts, how far the levelled ground is from only turning, zooming and shifting."""
     focal, angle = focal_length(fov_deg), np.radians([first_deg, second_deg])[..., None]
     both = np.expand_dims([motion.starts, motion.ends], tuple(range(1, angle.ndim - 1)))

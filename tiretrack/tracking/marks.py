@@ -10,7 +10,7 @@ from tiretrack.boxes import Boxes, Detections, sizes
 from tiretrack.tracking.motion import Motion, inside
 from tiretrack.tracking.sketch import Points
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 
 _AT_EDGE = 0.1
 """A detector may end a cut box this share of its size short of the edge."""
@@ -72,8 +72,9 @@ class Marks:
         )
 
     def in_view(self, aspect: float) -> NDArray[np.bool_]:
-        """Those that a detector had a fair chance to see whole."""
-        return inside(self.point, aspect, self.size / 2 + self.doubt + 0.05 * abs(self.flow))
+        """Those that a detector had a fair chance to see nearly whole, though parallax has moved them."""
+        ends = self.point + 0.05 * self.flow * np.array([[-1], [1]])
+        return np.asarray(inside(ends, aspect, 0.3 * self.size + self.doubt / 2).all(axis=0))
 
 
 def nearby_offsets(motion: Motion, points: Points, count: int = 8) -> tuple[Points, Floats, Floats]:

@@ -2,14 +2,14 @@
 
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from tiretrack.tracking.sketch import Points
 
-Matrix = NDArray[np.float64]
+Matrix = NDArray[np.floating[Any]]
 
 ON_PLANE = 0.004
 """How far from the main plane's motion a corner on it may land, in picture widths."""

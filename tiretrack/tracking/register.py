@@ -44,7 +44,7 @@ def _matches(first: Corners, second: Corners) -> tuple[Points, Points, Points]:
     """Corners paired one to one by their looks: where they start, where they end and how they turn."""
     # Not a matrix product, which is as quick but leaves BLAS threads spinning on the detector's cores.
     nearest = cv2.batchDistance(first.descriptors, second.descriptors, -1, normType=cv2.NORM_HAMMING, K=1)
-    bits, best = (column.ravel() for column in nearest)
+    bits, best = (column.ravel().astype(int) for column in nearest)
     rows = np.argsort(bits, kind="stable")[: np.count_nonzero(bits < _MOST_BITS)]
     rows = np.sort(rows[np.unique(best[rows], return_index=True)[1]])
     turns = np.exp(1j * (second.angles[best[rows]] - first.angles[rows]))
@@ -87,8 +87,8 @@ def _main_plane(starts: Points, ends: Points) -> Motion | None:
     near = abs(motion.offsets) < 0.02 + _MOST_PARALLAX * abs(motion.flow(starts))
     if near.sum() >= 3 * _LEAST and _on_plane(motion).sum() < 0.7 * near.sum():
         matrix, _ = cv2.findHomography(source[near], target[near], cv2.RANSAC, ON_PLANE, maxIters=200)
-        if matrix is not None and _is_sane(matrix):
-            tilted = Motion(matrix, starts, ends)
+        if matrix is not None and _is_sane(matrix.astype(float)):
+            tilted = Motion(matrix.astype(float), starts, ends)
             if _on_plane(tilted).sum() > 1.3 * _on_plane(motion).sum() + _LEAST:
                 motion = tilted
     agreeing = abs(motion.offsets) < 2 * ON_PLANE

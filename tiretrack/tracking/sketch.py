@@ -1,5 +1,6 @@
 """What tracking keeps of a picture: about a thousand corners, spread over the frame, and their looks."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -70,7 +71,7 @@ def _small_grey(image: Image) -> NDArray[np.uint8]:
     return np.asarray(grey, np.uint8)
 
 
-def _spread(corners: tuple[cv2.KeyPoint, ...]) -> list[cv2.KeyPoint]:
+def _spread(corners: Sequence[cv2.KeyPoint]) -> list[cv2.KeyPoint]:
     """The strongest of each cell in turn, so that a tree or a caption cannot take them all."""
     strongest = sorted(corners, key=lambda corner: -corner.response)
     taken: dict[tuple[float, float], int] = {}

@@ -65,7 +65,9 @@ def follow(
     shots: list[Shot] = []
     tracks: dict[int, Track] = {}
     detected = 0
-    live = corners = motion = None
+    live: Marks | None = None
+    corners: Corners | None = None
+    motion = None
     pace = 0j
     for index, (footage, look) in enumerate(pictures):
         seen = Marks.seen(look.detections, footage.width, footage.height, detected)
