@@ -1,6 +1,9 @@
 """A detector with no weights. `python tests/fakes.py detect ...` runs the command with it."""
 
+import logging
+import sys
 import time
+from pathlib import Path
 
 import cv2
 import numpy as np
@@ -8,6 +11,8 @@ import numpy as np
 from tiretrack.boxes import Detections, as_boxes
 from tiretrack.models import registry
 from tiretrack.runs import scanning
+
+COMMAND = [sys.executable, __file__]
 
 
 class DarkSpots:
@@ -38,6 +43,34 @@ def install(detector, patch=setattr):
     patch(registry, "describe", describe)
     patch(scanning, "_loaded", lambda *_: detector)
     return detector
+
+
+def cluster():
+    """A real scheduler and two workers with this detector, on this machine only, spawned as on Windows."""
+    from distributed import LocalCluster
+
+    return LocalCluster(
+        n_workers=2,
+        threads_per_worker=1,
+        host="127.0.0.1",
+        scheduler_port=0,
+        dashboard_address=None,
+        worker_dashboard_address=None,
+        scheduler_kwargs={"dashboard": False, "dashboard_address": "127.0.0.1:0"},
+        preload=__file__,
+        silence_logs=logging.CRITICAL,
+    )
+
+
+def saves(out):
+    """How many times a run has saved its detections."""
+    return len(list(Path(out).glob(".tiretrack-state/cache/*/0*")))
+
+
+def wait_for(condition, run):
+    while not condition():
+        assert run.poll() is None or condition(), "the run ended first"
+        time.sleep(0.01)
 
 
 def dask_setup(worker):

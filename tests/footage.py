@@ -30,12 +30,12 @@ def write_pan(path, frames=61, speed=2, tires=((150, 60), (260, 120), (360, 90))
     return Path(path)
 
 
-def write_srt(path, frames=61, speed=2):
+def write_srt(path, frames=61, speed=2, latitude=-22.9):
     """The pan as seen from 20 m, flying east, in the subtitle dialect of a DJI Mini 4."""
     metres_per_frame = speed * 2 * 20 * np.tan(np.radians(35)) / WIDTH
     clock = [f"00:00:{frame / 30:06.3f}".replace(".", ",") for frame in range(frames + 1)]
     cues = (
-        f"{frame + 1}\n{clock[frame]} --> {clock[frame + 1]}\n[focal_len: 24.00] [latitude: -22.900000] "
+        f"{frame + 1}\n{clock[frame]} --> {clock[frame + 1]}\n[focal_len: 24.00] [latitude: {latitude:.6f}] "
         f"[longitude: {-43.2 + frame * metres_per_frame / 102_600:.6f}] [rel_alt: 20.000 abs_alt: 30.000]\n\n"
         for frame in range(frames)
     )

@@ -3,7 +3,6 @@
 import errno
 import os
 import random
-import shutil
 import subprocess
 import sys
 import time
@@ -11,39 +10,24 @@ from pathlib import Path
 
 import fakes
 import pytest
+from fakes import COMMAND, saves, wait_for
 from footage import outputs, rows, write_pan, write_srt
 
 pytestmark = pytest.mark.usefixtures("fake_detector")
-FAKE = [sys.executable, fakes.__file__]
 
 
 def earlier(name):
     return sorted(Path("earlier").glob(f"*/{name}"))
 
 
-def saves(out):
-    return len(list(Path(out).glob(".tiretrack-state/cache/*/0*")))
-
-
-def wait_for(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.005)
-
-
 def test_cards_stay_apart_and_a_broken_video_costs_only_itself(cli):
-    shutil.copytree(write_pan("cards/one/DJI_0001.MP4").parent, "cards/two")
+    write_pan("cards/one/DJI_0001.MP4"), write_pan("cards/two/DJI_0001.MP4", seed=1)
     Path("cards/one/DJI_0002.MP4").write_bytes(b"\0" * 999)
     result = cli("detect", "cards")
-    assert (
-        result.code == 1
-        and "DJI_0002.MP4: not a video" in result.err
-        and "Failed: DJI_0002.MP4" in result.out
-    )
-    assert [tire["source"] for tire in rows("tires.csv")] == ["one/DJI_0001.MP4"] * 3 + [
-        "two/DJI_0001.MP4"
-    ] * 3
+    assert result.code == 1 and "DJI_0002.MP4: not a video" in result.err
+    assert "Failed: DJI_0002.MP4" in result.out
+    sources = [tire["source"] for tire in rows("tires.csv")]
+    assert sources == ["one/DJI_0001.MP4"] * 3 + ["two/DJI_0001.MP4"] * 3
     assert set(outputs(Path("annotated"))) == {"one/DJI_0001.mp4", "two/DJI_0001.mp4"}
     assert "DJI_0002.MP4" in Path("report.html").read_text(encoding="utf-8")
 
@@ -148,8 +132,8 @@ def test_kills_end_with_the_files_of_an_unbroken_run(cli):
         lambda: saves("killed") >= 6,
         Path("killed/preds.csv").exists,
     ):
-        with subprocess.Popen([*FAKE, "detect", "--every", "2", "--out", "killed"]) as run:
-            wait_for(moment)
+        with subprocess.Popen([*COMMAND, "detect", "--every", "2", "--out", "killed"]) as run:
+            wait_for(moment, run)
             time.sleep(rng.uniform(0, 0.02))
             run.kill()
         assert outputs(Path("killed")).items() <= whole.items()
@@ -159,8 +143,8 @@ def test_kills_end_with_the_files_of_an_unbroken_run(cli):
 
 def test_a_second_run_waits_for_the_first(cli):
     write_pan("video.mp4", frames=121)
-    with subprocess.Popen([*FAKE, "detect", "--every", "1", "--no-video"]) as first:
-        wait_for(lambda: saves("."))
+    with subprocess.Popen([*COMMAND, "detect", "--every", "1", "--no-video"]) as first:
+        wait_for(lambda: saves("."), first)
         second = cli("detect", "--every", 30, "--no-video")
     assert first.returncode == second.code == 0 and "Waiting" in second.err
     assert [len({row["frame"] for row in rows(path)}) for path in (*earlier("preds.csv"), "preds.csv")] == [
@@ -211,38 +195,55 @@ def test_a_workbook_that_excel_holds_open_costs_only_itself(cli, monkeypatch, ag
 def test_a_cp1252_console_prints_any_file_name(cli):
     write_pan("São João 東京 [red].mp4")
     environment = {**os.environ, "PYTHONIOENCODING": "cp1252", "PYTHONUTF8": "0", "FORCE_COLOR": "1"}
-    result = subprocess.run([*FAKE, "detect"], capture_output=True, env=environment)
+    result = subprocess.run([*COMMAND, "detect"], capture_output=True, env=environment)
     assert result.returncode == 0 and "São João \\u6771\\u4eac [red].mp4".encode("cp1252") in result.stderr
     assert rows("tires.csv")[0]["source"] == "São João 東京 [red].mp4"
 
 
 def test_a_dask_cluster_that_loses_a_worker_gives_the_local_results(cli):
-    distributed = pytest.importorskip("distributed")
+    pytest.importorskip("distributed")
     for seed in range(3):
         write_srt(write_pan(f"{seed}.mp4", seed=seed).with_suffix(".SRT"))
     Path("broken.mp4").touch()
     cli("detect", "--every", 2, "--out", "local")
-    settings = {
-        "host": "127.0.0.1",
-        "scheduler_port": 0,
-        "dashboard_address": None,
-        "preload": fakes.__file__,
-    }
-    # Its workers are spawned, as on Windows.
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **settings) as cluster:
+    with fakes.cluster() as cluster:
         victim = cluster.workers[0].process.process
-        command = [
-            *FAKE,
-            "detect",
-            "--every",
-            "2",
-            "--out",
-            "spread",
-            "--scheduler",
-            cluster.scheduler_address,
-        ]
-        with subprocess.Popen(command) as run:
-            wait_for(lambda: saves("spread") >= 2)
+        options = ["--every", "2", "--out", "spread", "--scheduler", cluster.scheduler_address]
+        with subprocess.Popen([*COMMAND, "detect", *options], stderr=subprocess.PIPE, text=True) as run:
+            wait_for(lambda: saves("spread") >= 2, run)
             victim.kill()
+            messages = run.communicate(timeout=120)[1]
         assert run.returncode == 1 and not victim.is_alive()
+    assert "Device: CPU (test), on the workers" in messages
     assert outputs(Path("spread")) == outputs(Path("local"))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems refuse such names")
+def test_a_name_that_is_not_text_is_no_obstacle(cli):
+    write_pan("a.mp4").rename(os.fsdecode(b"S\xe3o.mp4"))
+    Path(os.fsdecode(b"Jo\xe3o.mp4")).touch()
+    assert cli("detect").code == 1
+    assert rows("tires.csv")[0]["source"] == "S%e3o.mp4" and Path("annotated/S%e3o.mp4").exists()
+
+
+def test_a_folder_that_cannot_be_listed_is_a_failure(cli, monkeypatch):
+    write_pan("cards/one/a.mp4"), write_pan("cards/locked/b.mp4", frames=1)
+    scandir = os.scandir
+
+    def refuse(path):
+        if str(path).endswith("locked"):
+            raise PermissionError(errno.EACCES, "Permission denied", path)
+        return scandir(path)
+
+    monkeypatch.setattr(os, "scandir", refuse)
+    result = cli("detect", "cards", "--no-video")
+    assert result.code == 1 and "locked: cannot read it" in result.err and len(rows("tires.csv")) == 3
+
+
+def test_a_changed_localizer_is_noticed(cli, fake_detector):
+    write_pan("video.mp4")
+    for content, pictures in (("one", 3), ("one", 3), ("two", 6)):
+        Path("mine.safetensors").write_text(content)
+        cli("detect", "--no-video", "--localizer", "mine.safetensors")
+        assert fake_detector.pictures == pictures
+    assert cli("detect", "--localizer", "typo.safetensors").code == 2

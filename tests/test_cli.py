@@ -1,12 +1,16 @@
 import inspect
+import logging
 import os
+import shlex
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
 import tiretrack
 from tiretrack import extraction
+from tiretrack.cli.common import as_typed
 from tiretrack.cli.main import COMMANDS, main
 
 
@@ -38,6 +42,22 @@ def test_the_shell_can_complete_a_command():
     }
     result = subprocess.run([sys.executable, "-m", "tiretrack"], capture_output=True, env=os.environ | asking)
     assert result.stdout.split() == [b"--no-video"]
+
+
+def test_what_the_library_logs_reaches_standard_error_once(cli, monkeypatch):
+    def extract(*_, **__):
+        logging.getLogger("tiretrack").info("Downloading %s", "[red]weights")
+        return extraction.Extraction((), None, 0, {})
+
+    monkeypatch.setattr(extraction, "extract", extract)
+    assert cli("extract", "a.mp4") == cli("extract", "a.mp4") == (0, "", "Downloading [red]weights\n")
+
+
+@pytest.mark.skipif(os.name == "nt", reason="quotes as a POSIX shell does")
+@pytest.mark.parametrize("name", ["plain.mp4", "São João", "it's $(here)", "--out"])
+def test_a_path_in_a_printed_command_stays_one_path(name):
+    (word,) = shlex.split(as_typed(Path.cwd() / name))
+    assert Path(word) == Path(name) and not word.startswith("-")
 
 
 def test_a_bug_gives_one_line_unless_the_traceback_is_asked_for(monkeypatch, capsys):

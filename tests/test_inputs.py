@@ -43,6 +43,11 @@ def test_a_walk_passes_over_what_cards_and_computers_leave(tmp_path):
     assert found(tmp_path) == footage
 
 
+def test_a_shells_star_takes_a_video_without_its_proxy_and_subtitles(tmp_path):
+    touch(tmp_path, *(names := ["DJI_1.LRF", "DJI_1.MP4", "DJI_1.SRT", "other.LRF"]))
+    assert found(tmp_path, *names) == ["DJI_1.MP4", "other.LRF"]
+
+
 def test_a_walk_passes_over_a_datasets_copies_of_its_videos(tmp_path):
     touch(
         tmp_path, "f3/avi/video03.avi", "f3/frames/frame_30.png", "5m/take.mp4", "5m/Test/take/frame_0030.png"

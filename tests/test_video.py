@@ -12,12 +12,14 @@ import pytest
 
 from tiretrack.errors import TiretrackError
 from tiretrack.media import container, decoding
+from tiretrack.media import index as packet_index
 from tiretrack.media.decord_video import DecordVideo
 from tiretrack.media.video import Video
 from tiretrack.media.writer import write_video
 
-# A moving test card, whose left edge has luma 16 + 2 * (frame number % 100).
-CARD = "testsrc2=s=128x72:r=30,format=yuv420p,geq=lum='if(lt(X,32),16+2*mod(N,100),lum(X,Y))':cb=128:cr=128"
+# A moving test card, whose left edge shows the frame's number in greys: the tens above the units.
+DIGITS = "if(lt(X,32),16+20*mod(if(lt(Y,32),floor(N/10),N),10),lum(X,Y))"
+CARD = f"testsrc2=s=128x72:r=30,format=yuv420p,geq=lum='{DIGITS}':cb=128:cr=128"
 NUMBERED = f"-f lavfi -i {CARD} -frames:v"
 X264 = "-c:v libx264 -crf 8 -sc_threshold 0"
 X265 = "-c:v libx265 -preset ultrafast -crf 8 -x265-params log-level=none:pools=1:scenecut=0:keyint=24"
@@ -83,8 +85,8 @@ def clip(ffmpeg, tmp_path_factory):
 
 
 def number(frame):
-    # FFmpeg rounds down on the way to RGB, by up to two levels from 10 bits.
-    return round((frame.image[8:64, 4:24].mean() + 0.8) * 219 / 255 / 2)
+    tens, units = (round(frame.image[top : top + 16, 4:24].mean() * 219 / 255 / 20) for top in (8, 44))
+    return 10 * tens + units
 
 
 def first_part(source, target, share=0.6):
@@ -94,12 +96,14 @@ def first_part(source, target, share=0.6):
 
 
 @pytest.mark.parametrize("name", SHOWN)
-def test_any_choice_of_frames_gives_what_a_player_shows(clip, name):
+@pytest.mark.parametrize("remembered", [False, True])
+def test_any_choice_of_frames_gives_what_a_player_shows(clip, tmp_path, name, remembered):
     shown, rng = SHOWN[name], random.Random(0)
-    with Video(clip(name)) as video:
+    with Video(clip(name), memory=tmp_path) as video:
         whole = list(video.frames())
         assert video.frame_count == len(shown)
         assert [number(frame) for frame in whole] == [original % 100 for original in shown]
+    with Video(clip(name), memory=tmp_path if remembered else None) as video:
         for count in (1, 1, 2, 3, 5, 30):
             wanted = rng.sample(range(len(shown)), count)
             frames = list(video.frames([*wanted, len(shown), -1]))
@@ -134,6 +138,17 @@ def test_only_the_packets_that_are_needed_are_decoded(clip, monkeypatch):
     with Video(clip("base.mp4")) as video:
         assert [number(frame) for frame in video.frames([25, 50, 75])] == [25, 50, 75]
     assert sorted(fed) == [25, 50, 75]
+
+
+def test_a_remembered_index_spares_reading_the_file_unless_it_is_damaged(clip, tmp_path, monkeypatch):
+    Video(clip("base.mp4"), memory=tmp_path).close()
+    read, row = [], packet_index._row
+    monkeypatch.setattr(packet_index, "_row", lambda packet: read.append(packet) or row(packet))
+    Video(clip("base.mp4"), memory=tmp_path).close()
+    assert len(read) < 5
+    (kept,) = tmp_path.glob("*.npz")
+    with Video(clip("base.mp4"), memory=first_part(kept, kept).parent) as video:
+        assert len(read) >= video.frame_count == 100
 
 
 @pytest.mark.parametrize("name", ["vfr.mp4", "vfr.mkv"])
@@ -189,7 +204,8 @@ def test_untagged_colour_is_read_as_ffmpeg_reads_it(clip, ffmpeg):
 
 @pytest.mark.parametrize("name", ["fast.mp4", "mjpeg.avi", "vfr.mkv"])
 def test_a_cut_off_file_gives_what_it_has_and_says_so(clip, tmp_path, name):
-    with Video(first_part(clip(name), tmp_path / name)) as video:
+    Video(first_part(clip(name), tmp_path / name), memory=tmp_path).close()
+    with Video(tmp_path / name, memory=tmp_path) as video:
         numbers = [number(frame) for frame in video.frames()]
         assert 40 < len(numbers) == video.frame_count < 70
         assert numbers[:40] == list(range(40))
@@ -204,6 +220,13 @@ def test_damage_in_the_middle_spares_the_other_frames(clip, tmp_path):
         numbers = {frame.index: number(frame) for frame in video.frames()}
         assert all(numbers[index] == index for index in [*range(25), *range(75, 100)])
         assert "damaged" in video.notes[0]
+
+
+def test_tags_in_a_windows_code_page_are_no_obstacle(clip, ffmpeg, tmp_path):
+    ffmpeg("-i", clip("h264.avi"), "-c", "copy", "-metadata", "title=SXo Paulo", tmp_path / "a.avi")
+    (tmp_path / "a.avi").write_bytes((tmp_path / "a.avi").read_bytes().replace(b"SXo P", b"S\xe3o P"))
+    with Video(tmp_path / "a.avi") as video:
+        assert video.frame_count == 100
 
 
 def test_files_that_cannot_be_read_say_why(clip, tmp_path, ffmpeg):

@@ -3,7 +3,20 @@
 import sys
 from importlib import import_module
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tiretrack.errors import TiretrackError as TiretrackError
+    from tiretrack.errors import UsageError as UsageError
+    from tiretrack.extraction import extract as extract
+    from tiretrack.info import info as info
+    from tiretrack.localizing import localize as localize
+    from tiretrack.models.registry import models as models
+    from tiretrack.pipeline import detect as detect
+    from tiretrack.pipeline import report as report
+    from tiretrack.scoring.score import score as score
+    from tiretrack.synth.dataset import synth as synth
+    from tiretrack.training.train import train as train
 
 __version__ = "0.1.0"
 

@@ -1,5 +1,6 @@
 """Opening a video file safely, and telling whether all of it is there."""
 
+import math
 import re
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def is_cut_off(container: InputContainer, stream: VideoStream, end_s: float, fps
     """Whether the header promises more than the file holds, given where its last frame ends."""
     if "mov" in container.format.name:
         entries = stream.index_entries
-        return len(entries) > 0 and entries[-1].pos + entries[-1].size > container.size
+        return len(entries) > 0 and entries[-1].pos + entries[-1].size > (container.size or math.inf)
     promised_s = 0.0
     if container.format.name == "avi" and stream.time_base:
         promised_s = float(stream.frames * stream.time_base)

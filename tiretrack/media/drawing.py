@@ -42,9 +42,8 @@ class Canvas:
         )
         hides = intersections(tags, boxes)
         np.fill_diagonal(hides, 0)
-        for box, tag, label, crowded in zip(
-            boxes.tolist(), tags.tolist(), labels, hides.any(axis=1), strict=True
-        ):
+        for box, tag, label, hidden in zip(boxes.tolist(), tags.tolist(), labels, hides, strict=True):
+            crowded = hidden.any()
             self._rectangle(box, _YELLOW, max(1, line // 2) if crowded else line)
             if crowded:
                 self._text(
@@ -105,7 +104,7 @@ class VideoCanvas(Canvas):
         self._samples = np.empty((height * 3 // 2, width), np.uint8)
         self._planes = [self._samples[:height], *self._samples[height:].reshape(2, height // 2, width // 2)]
         for plane, source in zip(self._planes, picture.planes, strict=True):
-            rows = np.frombuffer(source, np.uint8).reshape(source.height, source.line_size)
+            rows = np.asarray(source).reshape(source.height, source.line_size)
             plane[:] = np.rot90(rows[:, : source.width], quarter_turns)
 
     def picture(self) -> av.VideoFrame:

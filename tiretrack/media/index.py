@@ -122,9 +122,10 @@ class PacketIndex:
         self._ahead, self._next = self._demux(), 0
 
     def _demux(self) -> Iterator[av.Packet]:
+        end = self.container.size or np.inf
         with suppress(av.FFmpegError):  # A damaged file ends where it can no longer be read.
             for packet in self.container.demux(self.stream):
-                half_written = packet.is_corrupt and (packet.pos or 0) + packet.size >= self.container.size
+                half_written = packet.is_corrupt and (packet.pos or 0) + packet.size >= end
                 if packet.size and not half_written:
                     yield packet
 

@@ -58,7 +58,7 @@ class Record:
         file = folder.cache / self.entries[scan.footage.name] / "telemetry.json"
         if scan.telemetry is not None and not file.exists():
             storage.save(file, {"telemetry": storage.pack_telemetry(scan.telemetry)})
-        return scan.telemetry and scan.telemetry.origin
+        return scan.telemetry.origin if scan.telemetry else None
 
     @classmethod
     def load(cls, folder: ResultsFolder) -> Self:

@@ -31,7 +31,7 @@ class Sample:
 class Sampler:
     def __init__(self, given: Input, guide: Guide, settings: Settings, after: Look | None) -> None:
         self._given, self._guide, self._settings = given, guide, settings
-        self._before = after and Glimpse(after.frame, after.time_s, after.sketch)
+        self._before = Glimpse(after.frame, after.time_s, after.sketch) if after else None
         self._videos: list[Video] = []
         self._stack = ExitStack()
 

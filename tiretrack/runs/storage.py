@@ -60,7 +60,9 @@ def unpack_footage(packed: Json, folder: Path) -> Footage:
 
 
 def pack_telemetry(telemetry: Telemetry | None) -> Json | None:
-    return telemetry and {name: np.asarray(value).tolist() for name, value in vars(telemetry).items()}
+    if telemetry is None:
+        return None
+    return {name: np.asarray(value).tolist() for name, value in vars(telemetry).items()}
 
 
 def unpack_telemetry(packed: Json | None) -> Telemetry | None:
