@@ -72,20 +72,24 @@ class RenderedFlight:
         return Site(*self.ground.origin).degrees(centres(self.ground.boxes) @ [1, 1j] * self._m_per_px)
 
     def frame(self, index: int) -> Image:
-        size = (self.camera.width, self.camera.height)
-        view = _on_pixel_centres(self._view(index, 0))
+        margin = self._margin
+        size, inset = (
+            (self.camera.width + 2 * margin, self.camera.height + 2 * margin),
+            _shift(margin, margin),
+        )
+        view = _on_pixel_centres(inset @ self._view(index, 0))
         image = cv2.warpPerspective(self.ground.image, view, size, borderValue=_WALL)
         for roof, outline in self._buildings(index):
-            left, top, width, height = cv2.boundingRect(outline)
+            left, top, width, height = cv2.boundingRect(outline + margin)
             if left > size[0] or top > size[1] or left + width < 0 or top + height < 0:
                 continue
-            cv2.fillConvexPoly(image, outline.round().astype(np.int32), _WALL)
+            cv2.fillConvexPoly(image, outline.round().astype(np.int32) + margin, _WALL)
             x1, y1, x2, y2 = (max(round(side), 0) for side in roof.box)
-            view = _on_pixel_centres(self._view(index, roof.height_m) @ _shift(x1, y1))
+            view = _on_pixel_centres(inset @ self._view(index, roof.height_m) @ _shift(x1, y1))
             top_side = self.ground.image[y1:y2, x1:x2]
             cv2.warpPerspective(top_side, view, size, image, borderMode=cv2.BORDER_TRANSPARENT)
         if self.camera.barrel:
-            image = cv2.remap(image, *self._lens, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+            image = cv2.remap(image, *self._lens, cv2.INTER_LINEAR)
         return np.asarray(image, np.uint8)
 
     def truth(self, index: int) -> tuple[NDArray[np.int64], Boxes]:
@@ -158,6 +162,11 @@ class RenderedFlight:
     def _m_per_px(self) -> float:
         return self.ground.cm_per_px / 100
 
+    @property
+    def _margin(self) -> int:
+        """Around the frame, for the ground that a barrel lens draws in."""
+        return int(np.ceil(self.camera.barrel * max(self.camera.width, self.camera.height)))
+
     @cached_property
     def _heights(self) -> list[float]:
         def height(x: float, y: float) -> float:
@@ -198,7 +207,7 @@ class RenderedFlight:
     def _lens(self) -> tuple[Any, Any]:
         middle = np.array([self.camera.width - 1, self.camera.height - 1]) / 2
         offsets = np.dstack(np.meshgrid(range(self.camera.width), range(self.camera.height))) - middle
-        source = (middle + offsets * self._stretch(offsets)).astype(np.float32)
+        source = (self._margin + middle + offsets * self._stretch(offsets)).astype(np.float32)
         return cv2.convertMaps(source[..., 0], source[..., 1], cv2.CV_16SC2)
 
     def _through_lens(self, points: NDArray[np.float64]) -> NDArray[np.float64]:

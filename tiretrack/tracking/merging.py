@@ -13,6 +13,8 @@ from tiretrack.tracking.tracks import Shot, Track
 
 _CARRIED = 0.15
 """The weight of where an object should be, against where it was seen."""
+_LEAST_SURE = 0.02
+"""A pairing less sure than this is more often wrong than right, and a wrong one loses a tire."""
 _BEST_SHARE = 0.6
 _UNSEEN_PASS = 0.3
 """What a miss counts in a pass that never saw the object: from that side a wall may hide it."""
@@ -39,7 +41,8 @@ class Merger:
     def vote(self, first: int, second: int, motion: Motion, weight: float = 1) -> None:
         ours, theirs = self.marks(first), self.marks(second)
         for row, column, sure in pair(ours, theirs, motion):
-            self._votes[int(ours.track[row]), int(theirs.track[column])] += weight * sure
+            if sure >= _LEAST_SURE:
+                self._votes[int(ours.track[row]), int(theirs.track[column])] += weight * sure
 
     def marks(self, shot: int) -> Marks:
         """The objects in a shot, each with the score of its whole track."""
