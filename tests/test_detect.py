@@ -63,6 +63,11 @@ def test_a_fast_flight_gets_more_frames_unless_every_is_given(cli):
     assert len(rows("auto/tires.csv")) == len(tires)
 
 
+def test_a_fast_flight_is_followed_to_its_last_frame(cli):
+    cli("detect", write_pan("fast.mp4", frames=56, speed=16, tires=[(1130, 90)]), "--no-video")
+    assert examined()["fast.mp4"][-1] == 55 and len(rows("tires.csv")) == 1
+
+
 def test_the_annotated_video_carries_boxes_between_examined_frames(cli):
     cli("detect", write_pan("video.mp4", tires=[(150, 120)]), "--every", 30)
     with Video(Path("annotated/video.mp4")) as video:

@@ -1,10 +1,13 @@
 import json
 import shutil
+import subprocess
 from pathlib import Path
 
 import numpy as np
+from fakes import COMMAND
 from footage import rows, write_pan, write_srt
 
+from tiretrack import files
 from tiretrack.media.photo import read_photo
 from tiretrack.media.video import Video
 
@@ -93,6 +96,16 @@ def test_labels_of_the_extracted_frames_are_added_to_gt_json(cli):
     labels = json.loads(Path("frames/gt.json").read_text())
     assert [image["file_name"] for image in labels["images"]] == pictures("frames")
     assert [one["bbox"] for one in labels["annotations"]] == [[0, 5, 20, 20], [30, 5, 20, 20]] * 2
+
+
+def test_extract_waits_for_another_and_clears_away_half_written_frames(cli):
+    cli("extract", write_pan("video.mp4"))
+    Path("frames/video/frame_0060.jpg").rename(half := Path(f"frames/video/{files.PARTIAL}0.jpg"))
+    with files.locked(Path("frames/.tiretrack-lock"), print):
+        run = subprocess.Popen([*COMMAND, "extract", "video.mp4"], stderr=subprocess.PIPE)
+        assert b"Waiting" in run.stderr.readline() and half.exists()
+    run.communicate()
+    assert run.returncode == 0 and len(pictures("frames")) == 3 and not half.exists()
 
 
 def test_a_broken_video_costs_only_itself(cli):

@@ -153,10 +153,7 @@ def _write_labels(labels: "Labels", videos: tuple[ExtractedVideo, ...], path: Pa
             say(f"{video.source}: {labels.path} has no labels for it.")
             continue
         size = video.footage.width, video.footage.height
-        if clip.size not in (None, size):
-            raise TiretrackError(
-                f"{labels.path}: is for frames of {clip.size}, but {video.source}'s are {size}."
-            )
+        labels.check_footage(clip, video.source, size, video.footage.frame_count)
         for frame, file in video.files.items():
             if clip.covers(frame):
                 frames.append((file.relative_to(path.parent).as_posix(), replace(clip.at(frame), size=size)))

@@ -1,6 +1,6 @@
 """Which frames of an input are examined, and their pictures."""
 
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,9 +29,11 @@ class Sample:
 
 
 class Sampler:
-    def __init__(self, given: Input, guide: Guide, settings: Settings, after: Look | None) -> None:
+    def __init__(self, given: Input, guide: Guide, settings: Settings, saved: Sequence[Look]) -> None:
+        """Goes on after the `saved` looks, with the frames that an unbroken run would take."""
         self._given, self._guide, self._settings = given, guide, settings
-        self._before = Glimpse(after.frame, after.time_s, after.sketch) if after else None
+        self._before = Glimpse(saved[-1].frame, saved[-1].time_s, saved[-1].sketch) if saved else None
+        self._examined = [look.frame for look in saved]
         self._videos: list[Video] = []
         self._stack = ExitStack()
 
@@ -51,11 +53,11 @@ class Sampler:
                     raise TiretrackError(f"{footage.name}: no extracted frame fits --every. Leave it out.")
                 yield from self._regular(mapped(self._extracted, self._remaining(chosen), 2), fill=False)
             else:
-                video, last = self._open(), footage.frame_count - 1
+                video = self._open()
                 chosen = multiples(every or (DEFAULT_EVERY,), range(footage.frame_count))
-                if not every and chosen[-1] < last and self._guide.wants_last(chosen[-1]):
-                    chosen.append(last)
                 yield from self._regular(video.frames(self._remaining(chosen)), fill=not every)
+                if not every and self._examined and (last := self._guide.last(sorted(self._examined))):
+                    yield from self._regular(video.frames(self._remaining([last])), fill=True)
 
     def _remaining(self, frames: Iterable[int]) -> list[int]:
         return [frame for frame in frames if self._before is None or frame > self._before.frame]
@@ -80,6 +82,7 @@ class Sampler:
             glimpses.sort(key=lambda glimpse: glimpse.frame)
 
     def _sample(self, glimpse: Glimpse, image: Image, regular: bool) -> Sample:
+        self._examined.append(glimpse.frame)
         return Sample(glimpse, image, self._guide.cm_per_px(glimpse, self._before), regular)
 
     def _extracted(self, index: int) -> Frame:

@@ -95,7 +95,7 @@ class Scanner:
         if saved.finished:
             return None
         guide = Guide(given.footage, given.telemetry, self.settings.optics)
-        sampler = Sampler(given, guide, self.settings, after=saved.looks[-1] if saved.looks else None)
+        sampler = Sampler(given, guide, self.settings, saved.looks)
         start = saved.next_frame
         progress(given.footage.name, start, given.footage.frame_count)
         looks: list[Look] = []
