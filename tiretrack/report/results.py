@@ -125,5 +125,6 @@ def _review_notes(entries: list[Entry], unmatched: list["Decision"]) -> Iterator
         count = "1 decision matches" if len(unmatched) == 1 else f"{len(unmatched)} decisions match"
         yield (
             f"Review: {count} no tire in these results ({listed(places)}). "
-            "Other footage, another model or another --every would cause that."
+            "Other footage, another model or another --every would cause that. "
+            "`report --undo-review` takes the last review back."
         )

@@ -5,6 +5,7 @@ import os
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
@@ -47,7 +48,13 @@ def applied_decisions(out: Path) -> list["Decision"]:
         return []
     from tiretrack.report.decisions import read_decisions  # Most runs have no review, and skip pydantic.
 
-    return [decision for file in files for decision in read_decisions(file)]
+    decisions = [decision for file in files for decision in read_decisions(file)]
+    # A decision that a script wrote without a time overrules all that were applied before it.
+    latest = accumulate((decision.at for decision in decisions), max)
+    return [
+        decision if decision.at else decision.model_copy(update={"at": at})
+        for decision, at in zip(decisions, latest, strict=True)
+    ]
 
 
 def add_review(out: Path, file: Path) -> None:

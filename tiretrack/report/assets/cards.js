@@ -1,12 +1,12 @@
 // The list of cards: filtering, sorting, and reviewing by key or tap.
 
-const FILTERS = {
-  tires: (tire) => !tire.candidate || isKept(tire),
-  candidates: (tire) => tire.candidate,
-  unreviewed: (tire) => tire.decision.status === "unreviewed",
-  toCollect: (tire) => isListed(tire) && tire.decision.status !== "collected",
-  rejected: (tire) => tire.decision.status === "rejected",
-  all: () => true,
+const VIEWS = {
+  Tires: isListed,
+  Unreviewed: (tire) => isListed(tire) && !isKept(tire),
+  Candidates: (tire) => tire.candidate && tire.decision.status === "unreviewed",
+  ToCollect: (tire) => isListed(tire) && tire.decision.status !== "collected",
+  Rejected: (tire) => tire.decision.status === "rejected",
+  All: () => true,
 };
 const ascending = (key) => (tires) => [...tires].sort((a, b) => key(a) - key(b));
 const ORDERS = {
@@ -17,8 +17,10 @@ const ORDERS = {
   route: nearestNext,
 };
 const STATUS_KEYS = { y: "confirmed", s: "confirmed", n: "rejected", c: "collected" };
-const STEP_KEYS = { arrowright: 1, arrowdown: 1, j: 1, arrowleft: -1, arrowup: -1, k: -1 };
+const columns = () => getComputedStyle(byId("cards")).gridTemplateColumns.split(" ").length;
+const STEP_KEYS = { arrowright: () => 1, arrowleft: () => -1, arrowdown: columns, arrowup: () => -columns() };
 
+let view = "Tires";
 let shown = [];
 let current;
 let overview;
@@ -39,15 +41,14 @@ function nearestNext(tires) {
 // Run when a control changes, not after a decision: a card must not jump away from under a finger.
 function arrange() {
   const lowest = Number(byId("min-score").value);
-  const wanted = FILTERS[byId("show").value];
   for (const tire of data.tires) {
-    tire.shown = tire.score >= lowest && wanted(tire);
+    tire.shown = tire.score >= lowest && VIEWS[view](tire);
     tire.card.hidden = !tire.shown;
   }
   shown = ORDERS[byId("sort").value](data.tires.filter((tire) => tire.shown));
   const inPlace = byId("cards").querySelectorAll("article:not([hidden])");
   if (shown.some((tire, index) => tire.card !== inPlace[index])) for (const tire of shown) byId("cards").append(tire.card);
-  byId("candidate-hint").hidden = !shown.some((tire) => tire.candidate);
+  byId("candidate-hint").hidden = !shown.some(VIEWS.Candidates);
   refresh(data.tires);
   select(current?.shown ? current : shown[0]);
 }
@@ -58,21 +59,44 @@ function refresh(changed) {
     card.querySelector(".status").textContent = word(decision.status);
     for (const button of card.querySelectorAll("button")) button.setAttribute("aria-pressed", button.value === decision.status);
   }
+  showCounts();
+  overview?.update(changed);
+}
+
+function showCounts() {
   const count = (test) => data.tires.filter(test).length;
-  const listed = count(isListed);
-  const pending = count(isPending);
-  byId("count").textContent = listed;
-  byId("count-unreviewed").textContent = count((tire) => isListed(tire) && !isKept(tire));
-  byId("count-to-collect").textContent = count(FILTERS.toCollect);
-  for (const option of byId("show").options) option.textContent = `${word(option.dataset.t)} (${count(FILTERS[option.value])})`;
-  byId("min-score-value").textContent = decimal(Number(byId("min-score").value).toFixed(2));
+  const fill = (selector, text) => (document.querySelector(selector).textContent = text);
+  const [listed, unsaved, pending] = [count(isListed), count(isUnsaved), count(isPending)];
+  const reviewed = count((tire) => tire.decision.status !== "unreviewed");
+  const due = reviewed + count(VIEWS.Unreviewed);
+  fill("#count", listed);
+  fill("#count-to-collect", count(VIEWS.ToCollect));
+  for (const tab of byId("show").children) {
+    tab.querySelector("b").textContent = count(VIEWS[tab.value]);
+    tab.setAttribute("aria-pressed", tab.value === view);
+  }
+  fill("#min-score-value", decimal(Number(byId("min-score").value).toFixed(2)));
+  fill("#reviewed b", `${reviewed} / ${due}`);
+  Object.assign(document.querySelector("progress"), { max: due || 1, value: reviewed });
+  fill("#unsaved b", unsaved);
+  fill("#saved code", `tiretrack report --review ${reviewName()}`);
   byId("none").hidden = listed > 0;
   byId("none-shown").hidden = shown.length > 0 || listed === 0;
-  byId("pending-count").textContent = pending;
-  byId("pending").hidden = byId("discard").hidden = pending === 0;
+  byId("more").hidden = !["Tires", "Unreviewed"].includes(view) || count(VIEWS.Candidates) === 0;
+  byId("pending").hidden = pending + unsaved === 0;
+  byId("discard").hidden = pending === 0;
+  byId("unsaved").hidden = unsaved === 0;
+  byId("saved").hidden = unsaved > 0;
   byId("undo").disabled = undoSteps.length === 0;
   byId("save").disabled = !data.tires.some(isDecided);
-  overview?.update(changed);
+}
+
+function showView(name) {
+  view = name;
+  current?.card.classList.remove("current");
+  current = undefined;
+  arrange();
+  byId("scroller").scrollTop = 0;
 }
 
 function select(tire, reveal) {
@@ -95,6 +119,7 @@ function review(changes) {
 function undo() {
   const tires = undoDecision();
   refresh(tires);
+  if (tires.some((tire) => !tire.shown)) arrange();
   if (tires[0]?.shown) select(tires[0], true);
 }
 
@@ -114,7 +139,7 @@ function onKey(event) {
   const inControl = event.target.matches("select, input");
   if (event.altKey || ((event.ctrlKey || event.metaKey) && key !== "z")) return;
   if (key === "z") undo();
-  else if (key in STEP_KEYS && !(inControl && key.startsWith("arrow"))) step(STEP_KEYS[key]);
+  else if (key in STEP_KEYS && !inControl) step(STEP_KEYS[key]());
   else if (key in STATUS_KEYS && current) {
     if (!event.repeat) {
       review([[current, STATUS_KEYS[key]]]);
@@ -135,15 +160,26 @@ if (byId("map")) overview = createMap((tire) => select(tire, true));
 arrange();
 
 document.onkeydown = onKey;
-byId("show").onchange = byId("sort").onchange = byId("min-score").oninput = arrange;
+for (const tab of byId("show").children) tab.onclick = () => showView(tab.value);
+byId("to-candidates").onclick = () => {
+  showView("Candidates");
+  byId("filters").scrollIntoView({ block: "nearest" });
+};
+byId("sort").onchange = byId("min-score").oninput = arrange;
 byId("language").onchange = ({ target }) => {
   translate(target.value);
   refresh(data.tires);
 };
 byId("undo").onclick = undo;
-byId("save").onclick = saveReview;
+byId("save").onclick = () => {
+  saveReview();
+  showCounts();
+};
 byId("print").onclick = () => window.print();
-byId("discard").onclick = () => review(data.tires.filter(isPending).map((tire) => [tire, tire.applied.status]));
+byId("discard").onclick = () => {
+  decide(data.tires.filter(isPending).map((tire) => [tire, tire.applied.status]));
+  arrange();
+};
 // Another tab with the same report has decided something.
 window.onstorage = () => {
   data.tires.forEach(loadDecision);

@@ -24,10 +24,21 @@ function loadDecision(tire) {
   });
 }
 
+// `savedAt` is the time of the tire's last decision that went into a file.
+function store(tire, decision) {
+  tire.decision = decision;
+  withStorage((storage) => {
+    for (const anchor of tire.anchors) storage.removeItem(storageKey(anchor));
+    if (decision !== tire.applied) storage.setItem(storageKey(tire.anchors[0]), JSON.stringify(decision));
+  });
+}
+
 function setStatus(tire, status) {
+  const { at, savedAt } = tire.decision;
+  // A slip that is taken back before it is saved leaves no trace, or it would overrule a colleague's review.
+  if (status === tire.applied.status && !savedAt) store(tire, tire.applied);
   // Later than what it replaces, even when this device's clock is behind a colleague's.
-  tire.decision = { status, at: Math.max(Date.now(), tire.decision.at + 1) };
-  withStorage((storage) => storage.setItem(storageKey(tire.anchors[0]), JSON.stringify(tire.decision)));
+  else store(tire, { status, at: Math.max(Date.now(), at + 1), savedAt });
 }
 
 // `changes` holds pairs of a tire and its new status, which one undo takes back together.
@@ -46,13 +57,21 @@ const isPending = (tire) => tire.decision.status !== tire.applied.status;
 const isKept = (tire) => ["confirmed", "collected"].includes(tire.decision.status);
 const isListed = (tire) => isKept(tire) || (tire.decision.status === "unreviewed" && !tire.candidate);
 const isDecided = (tire) => tire.decision.at > 0 || tire.decision.status !== "unreviewed";
+const isUnsaved = (tire) => tire.decision !== tire.applied && tire.decision.savedAt !== tire.decision.at;
+
+// Named by its last decision, so that yesterday's file in the Downloads folder is not taken for today's.
+function reviewName() {
+  const latest = new Date(data.tires.reduce((at, tire) => Math.max(at, tire.decision.at), 0));
+  return `review-${latest.toLocaleString("sv").replace(" ", "-").replace(/[^\d-]/g, "")}.json`;
+}
 
 function saveReview() {
-  const lines = data.tires.filter(isDecided).map(({ number, anchors: [anchor], decision }) =>
-    JSON.stringify({ tire_id: number, source: data.sources[anchor.digest], ...anchor, ...decision }));
+  const lines = data.tires.filter(isDecided).map(({ number, anchors: [anchor], decision: { status, at } }) =>
+    JSON.stringify({ tire_id: number, source: data.sources[anchor.digest], ...anchor, status, at }));
   const text = `{"format": ${REVIEW_FORMAT}, "decisions": [\n${lines.join(",\n")}\n]}\n`;
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  link.download = "tiretrack-review.json";
+  link.download = reviewName();
   link.click();
+  for (const tire of data.tires.filter(isUnsaved)) store(tire, { ...tire.decision, savedAt: tire.decision.at });
 }

@@ -2,39 +2,30 @@
 
 const MAX_ZOOM = 23;
 const MAX_LABELS = 120;
-const HEAT_RADIUS = 36;
+const HEAT = { cellPx: 4, radiusCells: 10, leastPeak: 4 };
 
-function heatLayer(places) {
-  // The kernels of nearby tires add up, and the sum is coloured from yellow to red.
-  const Heat = L.GridLayer.extend({
-    createTile({ x, y, z }) {
-      const canvas = Object.assign(document.createElement("canvas"), { width: 256, height: 256 });
-      const context = canvas.getContext("2d", { willReadFrequently: true });
-      context.globalCompositeOperation = "lighter";
-      let empty = true;
-      for (const place of places()) {
-        const centre = this._map.project(place, z).subtract([x * 256, y * 256]);
-        if (Math.max(Math.abs(centre.x - 128), Math.abs(centre.y - 128)) > 128 + HEAT_RADIUS) continue;
-        const kernel = context.createRadialGradient(centre.x, centre.y, 0, centre.x, centre.y, HEAT_RADIUS);
-        for (const step of [0, 0.25, 0.5, 0.75, 1]) kernel.addColorStop(step, `rgba(0,0,0,${0.2 * (1 - step ** 2) ** 2})`);
-        context.fillStyle = kernel;
-        context.fillRect(centre.x - HEAT_RADIUS, centre.y - HEAT_RADIUS, 2 * HEAT_RADIUS, 2 * HEAT_RADIUS);
-        empty = false;
+// The kernels of nearby tires add up, and the sum is coloured from yellow to red at the densest place in view.
+function heatPicture(points, size) {
+  const { cellPx, radiusCells: reach, leastPeak } = HEAT;
+  const [width, height] = [size.x, size.y].map((side) => Math.max(1, Math.round(side / cellPx)));
+  const density = new Float32Array(width * height);
+  for (const point of points) {
+    const [x, y] = [(point.x * width) / size.x - 0.5, (point.y * height) / size.y - 0.5];
+    for (let row = Math.max(0, Math.ceil(y - reach)); row < Math.min(height, y + reach); row++) {
+      for (let column = Math.max(0, Math.ceil(x - reach)); column < Math.min(width, x + reach); column++) {
+        density[row * width + column] += Math.max(0, 1 - ((column - x) ** 2 + (row - y) ** 2) / reach ** 2) ** 2;
       }
-      if (empty) return canvas;
-      const image = context.getImageData(0, 0, 256, 256);
-      const pixels = image.data;
-      for (let at = 0; at < pixels.length; at += 4) {
-        const density = pixels[at + 3];
-        pixels[at] = 255 - density / 8;
-        pixels[at + 1] = 215 - density * 0.75;
-        pixels[at + 3] = Math.min(density * 3, 175);
-      }
-      context.putImageData(image, 0, 0);
-      return canvas;
-    },
+    }
+  }
+  const peak = density.reduce((a, b) => Math.max(a, b), leastPeak);
+  const image = new ImageData(width, height);
+  density.forEach((sum, cell) => {
+    const share = sum / peak;
+    if (sum) image.data.set([255 - 35 * share, 215 - 185 * share, 20, Math.min(600 * share, 180)], 4 * cell);
   });
-  return new Heat({ maxZoom: MAX_ZOOM, zIndex: 2 });
+  const canvas = Object.assign(document.createElement("canvas"), { width, height });
+  canvas.getContext("2d", { willReadFrequently: true }).putImageData(image, 0, 0);
+  return canvas.toDataURL();
 }
 
 function createMap(onPick) {
@@ -48,7 +39,7 @@ function createMap(onPick) {
   const layers = {
     ground: L.polygon(data.ground, { color: colour("accent"), weight: 1, opacity: 0.4, fillOpacity: 0.08, interactive: false }),
     path: L.polyline(data.paths, { color: colour("accent"), weight: 2, dashArray: "6 5", interactive: false }),
-    heat: heatLayer(() => placed.filter((tire) => tire.shown && isListed(tire) && tire.decision.status !== "collected").map((tire) => tire.place)),
+    heat: L.imageOverlay(L.Util.emptyImageUrl, [[0, 0], [0, 0]], { pane: "tilePane", zIndex: 2 }),
   };
   const everything = L.latLngBounds([...placed.map((tire) => tire.place), ...data.ground.flat(2), ...data.paths.flat()]);
   const fit = (bounds) => map.invalidateSize({ animate: false }).fitBounds(bounds, { padding: [24, 24], maxZoom: 22, animate: false });
@@ -69,29 +60,52 @@ function createMap(onPick) {
 
   const reach = L.circle([0, 0], { radius: 1, color: colour("accent"), weight: 2, fillOpacity: 0.1, interactive: false });
   const labels = L.layerGroup().addTo(map);
+  const onScreen = (tire) => map.latLngToContainerPoint(tire.place);
+  // Tires in a pile share a spot, and each click there picks the next.
+  function pickAt(tire) {
+    const pile = placed.filter((other) => other.shown && onScreen(other).distanceTo(onScreen(tire)) < 10);
+    onPick(pile[(pile.indexOf(pointed) + 1) % pile.length]);
+  }
+  let pointed;
   for (const tire of placed) {
-    tire.marker = L.circleMarker(tire.place, { radius: 6, color: "#fff", weight: 1.5, fillOpacity: 1 }).on("click", () => onPick(tire));
+    tire.marker = L.circleMarker(tire.place, { color: colour("ink"), weight: 1, fillOpacity: 1 }).on("click", () => pickAt(tire));
   }
 
-  // Numbers appear as far as they fit without covering each other.
-  function label() {
+  // Numbers appear as far as they fit, each with a count of those that it hides.
+  function label(tires) {
     labels.clearLayers();
-    const bounds = map.getBounds();
-    const inView = placed.filter((tire) => tire.shown && tire.number && bounds.contains(tire.place));
-    const taken = [];
-    for (const tire of inView.length <= MAX_LABELS ? inView : []) {
-      const point = map.latLngToContainerPoint(tire.place);
-      if (taken.some((other) => Math.abs(other.x - point.x) < 24 && Math.abs(other.y - point.y) < 14)) continue;
-      taken.push(point);
-      L.tooltip({ permanent: true, direction: "right", offset: [3, 0] }).setLatLng(tire.place).setContent(String(tire.number)).addTo(labels);
+    const spots = [];
+    for (const tire of tires.filter((tire) => tire.number && isListed(tire))) {
+      const point = onScreen(tire);
+      const spot = spots.find((other) => Math.abs(other.point.x - point.x) < 24 && Math.abs(other.point.y - point.y) < 14);
+      if (spot) spot.hides++;
+      else spots.push({ tire, point, hides: 0 });
+    }
+    for (const { tire, hides } of spots) {
+      const text = hides ? `${tire.number} <small>+${hides}</small>` : String(tire.number);
+      L.tooltip({ permanent: true, direction: "right", offset: [4, 0] }).setLatLng(tire.place).setContent(text).addTo(labels);
     }
   }
-  map.on("moveend", label);
+
+  function redraw() {
+    const bounds = map.getBounds();
+    const shown = placed.filter((tire) => tire.shown);
+    const inView = shown.filter((tire) => bounds.contains(tire.place));
+    const crowded = inView.length > MAX_LABELS;
+    const radius = crowded ? 2.5 : 6;
+    for (const { marker } of shown) if (marker.getRadius() !== radius) marker.setRadius(radius);
+    label(crowded ? [] : inView);
+    layers.heat.setBounds(bounds).setUrl(heatPicture(shown.filter(VIEWS.ToCollect).map(onScreen), map.getSize()));
+  }
+  map.on("moveend", redraw);
+  // The map shares the window with a footer and messages that come and go.
+  new ResizeObserver(() => map.invalidateSize({ animate: false })).observe(byId("map"));
 
   // On paper the map has another size, and shows the tires that are printed.
   let viewOnScreen;
   matchMedia("print").addEventListener("change", ({ matches }) => {
     if (matches) viewOnScreen = map.getBounds();
+    reach.setStyle({ stroke: !matches, fill: !matches });
     const shown = placed.filter((tire) => tire.shown).map((tire) => tire.place);
     if (matches) fit(shown.length ? L.latLngBounds(shown).pad(0.1) : everything);
     else map.invalidateSize({ animate: false }).fitBounds(viewOnScreen ?? everything, { animate: false });
@@ -105,10 +119,10 @@ function createMap(onPick) {
         if (tire.shown) tire.marker.addTo(map);
         else tire.marker.remove();
       }
-      layers.heat.redraw();
-      label();
+      redraw();
     },
     point(tire, closer) {
+      pointed = tire;
       if (!tire?.place) return void reach.remove();
       reach.setLatLng(tire.place).setRadius(tire.error).addTo(map);
       if (closer) map.setView(tire.place, Math.max(map.getZoom(), 20), { animate: false });
