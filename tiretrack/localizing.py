@@ -5,11 +5,10 @@ from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from tiretrack import files
-from tiretrack.boxes import Boxes, Image, as_boxes, clip, paired_iou
+from tiretrack.boxes import Boxes, as_boxes, clip
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.labels import Labels, read_labels
 from tiretrack.media.inputs import find_footage, is_video, output_stems, source_names
@@ -18,9 +17,7 @@ from tiretrack.models import windows
 from tiretrack.models.cards import read_card
 from tiretrack.models.registry import find
 from tiretrack.progress import Progress, silent
-from tiretrack.scoring.presence import PresenceMetrics, presence_metrics
-
-PICTURE_PX = 448
+from tiretrack.scoring.presence import PICTURE_PX, PresenceMetrics, drawn, presence_metrics
 
 
 @dataclass(frozen=True)
@@ -41,18 +38,6 @@ class Localized:
     unjudged: tuple[str, ...]
     """Pictures that the labels lack, or that hold more than one object."""
     failed: tuple[str, ...]
-
-
-def drawn(window: Image, truth: Boxes, box: Boxes, score: float, threshold: float) -> Image:
-    """Truth in blue and the prediction in red. Boxes are shares of the window."""
-    picture = np.asarray(cv2.resize(window, (PICTURE_PX, PICTURE_PX), interpolation=cv2.INTER_CUBIC), np.uint8)
-    for boxes, colour in ((truth, (40, 110, 255)), (box[: int(score >= threshold or len(truth))], (255, 40, 40))):
-        for x1, y1, x2, y2 in (boxes * PICTURE_PX).round().astype(int).tolist():
-            cv2.rectangle(picture, (x1, y1), (x2, y2), colour, 2)
-    text = f"score {score:.2f}" + (f"  IoU {paired_iou(truth, box)[0]:.2f}" if len(truth) else "")
-    cv2.rectangle(picture, (0, 0), (PICTURE_PX, 28), (0, 0, 0), cv2.FILLED)
-    cv2.putText(picture, text, (6, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA)
-    return picture
 
 
 def _truth(labels: Labels, name: str, path: Path, label: str) -> Boxes | None:

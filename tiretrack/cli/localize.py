@@ -25,7 +25,9 @@ def show_presence(metrics: "PresenceMetrics") -> None:
 
 def localize(
     images: Annotated[list[Path], typer.Argument(metavar="IMAGE...", help="Pictures, or folders of them.")],
-    labels: Annotated[Path | None, typer.Option(help="Judge the answers by these labels, and draw them.")] = None,
+    labels: Annotated[
+        Path | None, typer.Option(help="Judge the answers by these labels, and draw them.")
+    ] = None,
     model: Annotated[str, typer.Option(help="The path of a localizer that you trained.")] = "localizer",
     out: Annotated[Path, typer.Option(help="The folder for the drawings.")] = Path("localized"),
     device: Annotated[str, typer.Option(help="auto, cpu, cuda or cuda:N.")] = "auto",

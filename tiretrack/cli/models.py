@@ -8,7 +8,9 @@ from tiretrack.cli.common import show
 
 
 def models(
-    download: Annotated[bool, typer.Option("--download", help="Fetch what they need, to work offline.")] = False,
+    download: Annotated[
+        bool, typer.Option("--download", help="Fetch what they need, to work offline.")
+    ] = False,
 ) -> None:
     """List the models: what each learned from, how it measured, and what it has yet to download.
 

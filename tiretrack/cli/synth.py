@@ -1,12 +1,11 @@
 """`tiretrack synth`."""
 
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from tiretrack.cli.common import counted, near, progress_bar, say, show
+from tiretrack.cli.common import as_typed, counted, near, progress_bar, say, show
 
 
 def synth(
@@ -19,7 +18,8 @@ def synth(
     tire_px: Annotated[tuple[float, float], typer.Option(help="The smallest and largest tire.")] = (25, 120),
     seed: Annotated[int, typer.Option(min=0)] = 0,
     check: Annotated[
-        bool, typer.Option(help="Mark what may be real tires in the footage, so that none is taught as ground.")
+        bool,
+        typer.Option(help="Mark what may be real tires in the footage, so that none is taught as ground."),
     ] = True,
 ) -> None:
     """Render labelled tires and look-alikes onto your own footage, to train on.
@@ -39,7 +39,10 @@ def synth(
             model="mobile" if check else None,
             progress=progress,
         )
-    show(f"{counted(result.tires, 'rendered tire')} on {counted(result.images, 'picture')}: {near(result.labels)}")
+    show(
+        f"{counted(result.tires, 'rendered tire')} on {counted(result.images, 'picture')}: "
+        f"{near(result.labels)}"
+    )
     if result.doubted:
         say(f"Marked to be ignored, as they may be real tires: {result.doubted}.")
-    say(f"To adapt the model: tiretrack train {shlex.quote(near(result.labels))}")
+    say(f"To adapt the model: tiretrack train {as_typed(result.labels)}")

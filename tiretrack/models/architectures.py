@@ -4,7 +4,6 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 
-
 @dataclass(frozen=True)
 class Architecture:
     trunk: Literal["mobilenetv3_large_100.ra_in1k", "resnet50.a1_in1k", "resnet101.a1_in1k"]
@@ -76,5 +75,5 @@ DETECTORS = {
 }
 PAPER_FPN = {"r50": _R50_PAPER, "r101": replace(_R50_PAPER, trunk="resnet101.a1_in1k")}
 
-SECOND_LOOK_PX = 96
+SECOND_LOOK_PX = 128
 LOCALIZER_PX = 224

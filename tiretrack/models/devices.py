@@ -22,7 +22,9 @@ def choose_device(name: str) -> torch.device:
     if kind not in ("cpu", "cuda") or not (index or "0").isdecimal():
         raise UsageError(f"--device {name}: give auto, cpu, cuda or cuda:N.")
     if kind == "cuda" and int(index or 0) >= torch.cuda.device_count():
-        raise UsageError(f"--device {name}: torch sees no such GPU. {_CUDA_FIX if cpu_only_torch else 'Use cpu.'}")
+        raise UsageError(
+            f"--device {name}: torch sees no such GPU. {_CUDA_FIX if cpu_only_torch else 'Use cpu.'}"
+        )
     return torch.device(name.lower())
 
 
@@ -33,6 +35,6 @@ def fastest_dtype(device: torch.device) -> torch.dtype:
     return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else torch.float32
 
 
-def in_words(device: torch.device, dtype: torch.dtype) -> str:
+def in_words(device: torch.device, dtype: torch.dtype | None = None) -> str:
     place = f"CUDA, {torch.cuda.get_device_name(device)}" if device.type == "cuda" else "CPU"
-    return f"{place} ({str(dtype).removeprefix('torch.')})"
+    return f"{place} ({str(dtype).removeprefix('torch.')})" if dtype else place

@@ -16,10 +16,15 @@ from tiretrack.models.localizer import Localizer
 from tiretrack.models.precision import Network
 from tiretrack.models.weights import Model
 
-Item, Result, Net = TypeVar("Item"), TypeVar("Result"), TypeVar("Net", bound=Network)
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+Net = TypeVar("Net", bound=Network)
 
 MAX_CANDIDATES = 2000
-LOOK_SHARE = 0.7
+FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
+"""A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
+
+LOOK_SHARE = 0.6
 """A second look's weight in the final logit, against the score that the candidate came with."""
 
 
@@ -28,7 +33,7 @@ def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
     network = deepcopy(network).fold_norms().use(dtype).requires_grad_(False)
     for module in network.modules():
         if isinstance(module, torch.nn.Conv2d):
-            module.to(dtype=dtype, memory_format=torch.channels_last)
+            module.to(dtype).to(memory_format=torch.channels_last)
     return network.to(device)
 
 
@@ -60,8 +65,8 @@ class Batcher:
 class SecondLook:
     """Confirms candidates and refines their boxes, on windows of the full-size picture."""
 
-    def __init__(self, network: Localizer, device: torch.device, dtype: torch.dtype) -> None:
-        self.network = ready(network, device, dtype)
+    def __init__(self, network: Localizer, device: torch.device, dtype: torch.dtype | None = None) -> None:
+        self.network = ready(network, device, dtype or fastest_dtype(device))
         self.batches = Batcher(512 if device.type == "cuda" else 32)
 
     def _look(self, cuts: list[Image]) -> list[tuple[np.ndarray, np.ndarray]]:
@@ -99,7 +104,9 @@ class TorchDetector:
         dtype = dtype or fastest_dtype(device)
         self.card = model.card
         self.network = ready(model.detector, device, dtype)
-        self.looks = [SecondLook(look, device, dtype) for look in (model.localizer, localizer) if look is not None]
+        self.looks = [
+            SecondLook(look, device, dtype) for look in (model.localizer, localizer) if look is not None
+        ]
         self.device = in_words(device, dtype)
         self.batch_size = 8 if device.type == "cuda" else 1
         self._batches = Batcher(self.batch_size)
@@ -110,14 +117,16 @@ class TorchDetector:
         return pyramid.tiles(image, scale or pyramid.first_scale(image), self.card.largest_px)
 
     def _detect(self, tiles: list[pyramid.Tile]) -> list[Detections]:
-        found = self.network.detect([torch.from_numpy(np.require(tile.image, requirements="W")) for tile in tiles])
+        found = self.network.detect(
+            [torch.from_numpy(np.require(tile.image, requirements="W")) for tile in tiles]
+        )
         return [tile.claim(each) for tile, each in zip(tiles, found, strict=True)]
 
     @torch.inference_mode()
     def candidates(
         self, images: Sequence[Image], scales: Sequence[float | None], min_score: float = MIN_SCORE
     ) -> list[Detections]:
-        """What the detector proposes from a pyramid that starts at the given scale, before any second look."""
+        """What the detector proposes from a pyramid that starts at the given scale."""
         self.network.roi_heads.score_thresh = min_score
         jobs = [
             (index, tile) for index, image in enumerate(images) for tile in self._tiles(image, scales[index])
@@ -140,6 +149,7 @@ class TorchDetector:
         results = []
         for image, found in zip(images, self.candidates(images, scales), strict=True):
             for look in self.looks:
+                found = found[: max(FEWEST_LOOKS, 2 * int((found.scores >= PLAUSIBLE).sum()))]
                 found = look(image, found)
                 found = distinct(found[found.scores >= MIN_SCORE], 0.5)
             results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])

@@ -11,6 +11,7 @@ from torch.nn import functional
 from tiretrack.boxes import Boxes, Image
 from tiretrack.models.precision import Mixed, Network
 from tiretrack.models.trunks import timm_model
+from tiretrack.models.windows import CONTEXT
 
 
 class Window(NamedTuple):
@@ -27,10 +28,12 @@ class Window(NamedTuple):
 class Localizer(Network):
     """MobileNetV3-Large's features, flattened into a presence logit for each class and a sigmoid box."""
 
-    def __init__(self, side_px: int, classes: int, imagenet: bool, box_beta: float = 1.0) -> None:
+    def __init__(self, side_px: int, classes: int, imagenet: bool) -> None:
         super().__init__()
         model = timm_model("mobilenetv3_large_100.ra_in1k", imagenet)
-        self.side_px, self.box_beta = side_px, box_beta
+        self.side_px = side_px
+        self.box_beta = 0.03
+        """Where SmoothL1 turns linear. Boxes are shares of the side, so at the usual 1 it never does."""
         self.features = Mixed(nn.Sequential(model.conv_stem, model.bn1, *model.blocks))
         flat = 960 * (side_px // 32) ** 2
         self.presence, self.box = nn.Linear(flat, classes), nn.Linear(flat, 4)
@@ -38,7 +41,11 @@ class Localizer(Network):
         with torch.no_grad():
             self.presence.weight.zero_()
             self.box.weight.zero_()
-            self.box.bias.copy_(torch.tensor([0.25, 0.25, 0.75, 0.75]).logit())
+            self.box.bias.copy_(torch.tensor([-0.5, -0.5, 0.5, 0.5]).div(CONTEXT).add(0.5).logit())
+
+    def freeze(self, layers: int) -> None:
+        for layer in list(self.features.inner.children())[:layers]:
+            layer.requires_grad_(False)
 
     def _heads(self, images: Tensor) -> tuple[Tensor, Tensor]:
         flat = self.features(self.normalised(images)).flatten(1) * self.gain

@@ -67,12 +67,16 @@ def _spans(length: int) -> list[tuple[int, int, float, float]]:
 
 
 def tiles(image: Image, scale: float, largest_px: float) -> Iterator[Tile]:
-    """Levels from `scale` down, until objects of `largest_px` fit. Neighbours overlap in the sizes they take."""
+    """Levels from `scale` down, until objects of `largest_px` fit. Neighbours share some sizes."""
     level, smallest = _resized(image, scale), 0.6 * OBJECT_PX[0]
     while True:
-        for (x1, x2, left, right), (y1, y2, top, bottom) in product(_spans(level.shape[1]), _spans(level.shape[0])):
+        for (x1, x2, left, right), (y1, y2, top, bottom) in product(
+            _spans(level.shape[1]), _spans(level.shape[0])
+        ):
             core = (left, top, right, bottom)
-            yield Tile(level[y1:y2, x1:x2], _scale_of(level, image), (x1, y1), core, (smallest, 1.3 * OBJECT_PX[1]))
+            yield Tile(
+                level[y1:y2, x1:x2], _scale_of(level, image), (x1, y1), core, (smallest, 1.3 * OBJECT_PX[1])
+            )
         if largest_px * scale <= OBJECT_PX[1] or min(level.shape[:2]) < LEVEL_STEP * OBJECT_PX[0]:
             return
         level, scale, smallest = _resized(level, 1 / LEVEL_STEP), scale / LEVEL_STEP, OBJECT_PX[0]

@@ -48,7 +48,9 @@ class FasterRCNN(Network):
                 if mobile
                 else trunks.Stages(trunks.resnet(spec, imagenet), [256, 512, 1024, 2048])
             )
-            neck = FeaturePyramidNetwork(trunk.channels, spec.channels, None if mobile else LastLevelMaxPool())
+            neck = FeaturePyramidNetwork(
+                trunk.channels, spec.channels, None if mobile else LastLevelMaxPool()
+            )
             self.backbone = Mixed(nn.Sequential(trunk, neck))
             head = TwoMLPHead(spec.channels * spec.roi_px**2, spec.head_width)
             self.stride, channels, width = 16 if mobile else 64, spec.channels, spec.head_width
@@ -98,7 +100,9 @@ class FasterRCNN(Network):
         """The training losses."""
         images, features = self._features([example.image for example in examples])
         device = images.tensors.device
-        targets = [{"boxes": each.boxes.to(device), "labels": each.labels.to(device) + 1} for each in examples]
+        targets = [
+            {"boxes": each.boxes.to(device), "labels": each.labels.to(device) + 1} for each in examples
+        ]
         self.rpn.score_thresh = 0.0
         proposals, proposal_losses = self.rpn(images, features, targets)
         return {**proposal_losses, **self.roi_heads(features, proposals, images.image_sizes, targets)[1]}
@@ -109,6 +113,8 @@ class FasterRCNN(Network):
         self.rpn.score_thresh = 0.0 if self.architecture.short_side_px else MIN_OBJECTNESS
         found = self.roi_heads(features, self.rpn(images, features)[0], images.image_sizes)[0]
         return [
-            Detections(each["boxes"].cpu().numpy(), each["scores"].cpu().numpy(), each["labels"].cpu().numpy() - 1)
+            Detections(
+                each["boxes"].cpu().numpy(), each["scores"].cpu().numpy(), each["labels"].cpu().numpy() - 1
+            )
             for each in found
         ]

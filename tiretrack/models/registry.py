@@ -68,7 +68,9 @@ def describe(model: str | Path) -> ModelCard:
     path = find(model)
     card = read_card(path)
     if card.architecture is None:
-        raise UsageError(f"--model {model}: this is a localizer. Use `detect --localize` or `tiretrack localize`.")
+        raise UsageError(
+            f"--model {model}: this is a localizer. Use `detect --localize` or `tiretrack localize`."
+        )
     digest = files.digest(path)
     if path.parent != SHIPPED:
         return ModelCard(path.name, _summary(card), card.classes, card.threshold, digest)
@@ -90,7 +92,7 @@ def load_detector(model: str | Path, device: str = "auto", localize: bool | str 
         extra = load_model(path := find("localizer" if localize is True else localize))
         if extra.detector is not None or extra.card.whole_images or extra.card.classes != loaded.card.classes:
             raise TiretrackError(
-                f"{path}: not a localizer trained on crops of {', '.join(loaded.card.classes)}, as {model} needs."
+                f"{path}: {model} needs a localizer trained on crops of {', '.join(loaded.card.classes)}."
             )
         localizer = extra.localizer
     return TorchDetector(loaded, place, localizer)
@@ -110,5 +112,7 @@ def models(download: bool = False) -> list[Listing]:
         needs = f"timm/{trunk}" if trunk and not pretrained.cached(trunk) else None
         facts = card.provenance
         size = path.stat().st_size
-        listings.append(Listing(name, _summary(card), facts["trained_on"], facts.get("measured", {}), size, needs))
+        listings.append(
+            Listing(name, _summary(card), facts["trained_on"], facts.get("measured", {}), size, needs)
+        )
     return listings

@@ -32,7 +32,9 @@ def build(card: Card, imagenet: bool) -> Model:
     if spec.frozen:
         digest = files.digest(source := pretrained.fetch(spec.trunk))
         if card.pretrained_digest not in (None, digest):
-            raise TiretrackError(f"{source}: not the timm/{spec.trunk} that {card.model} was trained on. Delete it.")
+            raise TiretrackError(
+                f"{source}: not the timm/{spec.trunk} that {card.model} was trained on. Delete it."
+            )
         card = replace(card, pretrained_digest=digest)
     look = Localizer(SECOND_LOOK_PX, classes, imagenet) if card.second_look else None
     return Model(card, FasterRCNN(spec, classes, imagenet or spec.frozen), look)
@@ -68,6 +70,8 @@ def load_model(path: Path) -> Model:
         for name, value in _stored(network.eval()).items() if network is not None else ():
             stored = tensors.get(f"{prefix}.{name}")
             if stored is None or stored.shape != value.shape:
-                raise TiretrackError(f"{path}: its weights do not fit its own description, at {prefix}.{name}.")
+                raise TiretrackError(
+                    f"{path}: its weights do not fit its own description, at {prefix}.{name}."
+                )
             value.detach().copy_(stored)
     return model

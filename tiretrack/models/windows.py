@@ -5,7 +5,7 @@ import numpy as np
 
 from tiretrack.boxes import Boxes, Image, as_boxes, centres, sizes
 
-CONTEXT = 2.0
+CONTEXT = 1.7
 """A second look sees this many times a candidate's longer side."""
 
 

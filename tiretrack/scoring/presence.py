@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from tiretrack.boxes import Boxes, paired_iou
+from tiretrack.boxes import Boxes, Image, paired_iou
 from tiretrack.scoring.metrics import rates
+
+PICTURE_PX = 448
 
 
 @dataclass(frozen=True)
@@ -41,3 +44,20 @@ def presence_metrics(
         float((overlaps >= 0.5).mean()),
         float((overlaps >= 0.75).mean()),
     )
+
+
+def drawn(window: Image, truth: Boxes, box: Boxes, score: float, threshold: float) -> Image:
+    """Truth in blue and the prediction in red. Boxes are shares of the window."""
+    picture = np.asarray(
+        cv2.resize(window, (PICTURE_PX, PICTURE_PX), interpolation=cv2.INTER_CUBIC), np.uint8
+    )
+    for boxes, colour in (
+        (truth, (40, 110, 255)),
+        (box[: int(score >= threshold or len(truth))], (255, 40, 40)),
+    ):
+        for x1, y1, x2, y2 in (boxes * PICTURE_PX).round().astype(int).tolist():
+            cv2.rectangle(picture, (x1, y1), (x2, y2), colour, 2)
+    text = f"score {score:.2f}" + (f"  IoU {paired_iou(truth, box)[0]:.2f}" if len(truth) else "")
+    cv2.rectangle(picture, (0, 0), (PICTURE_PX, 28), (0, 0, 0), cv2.FILLED)
+    cv2.putText(picture, text, (6, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.6, (255, 255, 255), 1, cv2.LINE_AA)
+    return picture

@@ -42,8 +42,12 @@ def spread(footage: Sequence[Path], most: int = MOST_FRAMES) -> list[tuple[Path,
         else:
             shots.append((path, 0))
     if not shots:
-        raise TiretrackError("Found no video or photo to use as ground. Name files, or folders that hold them.")
-    return [shots[index] for index in np.linspace(0, len(shots) - 1, min(most, len(shots))).round().astype(int)]
+        raise TiretrackError(
+            "Found no video or photo to use as ground. Name files, or folders that hold them."
+        )
+    return [
+        shots[index] for index in np.linspace(0, len(shots) - 1, min(most, len(shots))).round().astype(int)
+    ]
 
 
 def _grounds(shots: list[tuple[Path, int]]) -> Iterator[tuple[Path, Image]]:
@@ -66,11 +70,13 @@ def synth(
     model: str | Path | None = "mobile",
     progress: Progress = silent,
 ) -> Rendered:
-    """Write `count` pictures and their gt.json. What `model` finds in the bare footage is marked to be ignored."""
+    """Write `count` pictures and their gt.json. What `model` finds in the bare footage is to be ignored."""
     from tiretrack.models.registry import describe, load_detector
 
     if not 8 <= tire_px[0] <= tire_px[1] <= 600:
-        raise UsageError(f"--tire-px {tire_px[0]:g} {tire_px[1]:g}: give the smallest and largest size, from 8 to 600.")
+        raise UsageError(
+            f"--tire-px {tire_px[0]:g} {tire_px[1]:g}: give the smallest and largest size, from 8 to 600."
+        )
     if (folder := Path(out)).is_file() or any(each.name != files.MARKER for each in folder.glob("*")):
         raise UsageError(f"--out {folder}: is not empty. Give a new folder.")
     footage = find_footage([backgrounds] if isinstance(backgrounds, str | PathLike) else backgrounds)
@@ -89,7 +95,9 @@ def synth(
             diameter = log_uniform(rng, *tire_px)
             room = min(8, min(patch.shape[:2]) / diameter / 3)
             stock = Stock(seed, index * 4, 12, resolution_for(tire_px[1]))
-            scene = compose(rng, patch, stock, diameter, rng.poisson(room), rng.poisson(room), real, harshness=0.5)
+            scene = compose(
+                rng, patch, stock, diameter, rng.poisson(room), rng.poisson(room), real, harshness=0.5
+            )
             ignore = np.concatenate([real, scene.boxes[scene.ignored]])
             boxes, ignore = scene.boxes[~scene.ignored], ignore[(sizes(ignore) >= 1).all(axis=1)]
             # One folder for each video or folder of photos, so that `train` holds out whole ones.

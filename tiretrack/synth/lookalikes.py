@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 from numpy.random import Generator
@@ -180,11 +181,25 @@ def junk(rng: Generator, step: float) -> list[Solid]:
     ]
 
 
+def tangle(rng: Generator, step: float) -> list[Solid]:
+    """Bare branches, roots or loose wire, whose loops and gaps can read as a heap."""
+    colour = colours.plastic(rng) if rng.random() < 0.4 else colours.earth(rng) * rng.uniform(0.2, 1.5)
+    thickness, parts = rng.uniform(0.01, 0.045), []
+    for _ in range(rng.integers(3, 12)):
+        bearings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(rng.normal(0, 0.4), 0.35, 7))
+        path = (
+            np.cumsum(np.column_stack([np.cos(bearings), np.sin(bearings), rng.normal(0, 0.2, 7)]), 0) * 0.2
+        )
+        path += (*rng.normal(0, 0.35, 2), rng.uniform(0.15, 0.6)) - path[3]
+        parts += [rod(a, b, thickness, colour, step) for a, b in pairwise(path)]
+    return parts
+
+
 KINDS: dict[str, Callable[[Generator, float], list[Solid]]] = {
     make.__name__: make
-    for make in (bucket, pot, drum, tank, manhole, pipe, dish, fan, hose, bicycle, car, person, junk)
+    for make in (bucket, pot, drum, tank, manhole, pipe, dish, fan, hose, bicycle, car, person, junk, tangle)
 }
-_SHARES = np.array([5, 3, 2, 3, 2, 1, 1, 1, 1.5, 1.5, 1, 0.5, 2])
+_SHARES = np.array([5, 3, 2, 3, 2, 1, 1, 1, 1.5, 1.5, 1, 0.5, 2, 1.5])
 
 
 def any_group(rng: Generator, step: float) -> list[Solid]:

@@ -1,4 +1,4 @@
-"""Splats solids into a sprite, with sun, skylight, and the shadows that they cast on each other and the ground."""
+"""Splats solids into a sprite, with sun, skylight, and their shadows on each other and the ground."""
 
 from dataclasses import dataclass
 

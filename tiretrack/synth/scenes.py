@@ -16,6 +16,9 @@ from tiretrack.synth.solids import Floats, floats, log_uniform, noise
 MIN_VISIBLE = 0.45
 """A tire that shows less of itself is neither asked for nor counted as a false alarm."""
 
+MIN_CONTRAST = 5
+"""Nor is one whose box, once filmed, varies by fewer grey levels."""
+
 _LINEAR = floats((np.arange(256) / 255) ** 2.2)
 
 
@@ -24,7 +27,7 @@ class Scene:
     image: Image
     boxes: Boxes
     ignored: NDArray[np.bool_]
-    """Which boxes are of tires that are mostly hidden or out of the picture."""
+    """Which boxes are of tires that are mostly hidden, lost in the dark or out of the picture."""
     decoys: Boxes
     """Where look-alikes were put."""
 
@@ -68,7 +71,7 @@ def paste(
     # The ground's own fine detail, mirrored, gives the object a photograph's grain.
     tone = np.log(ground[::-1, ::-1, 1] + 0.01)
     detail = np.exp((tone - cv2.blur(tone, (5, 5))) * np.float32(rng.uniform(0, 0.4)))[..., None]
-    lit = layers[..., :3] * detail * floats(light * np.exp(rng.normal(0, 0.35)))
+    lit = layers[..., :3] * detail * floats(light * np.exp(rng.normal(0, 0.3)))
     blend = (ground * (1 - layers[..., 3:]) + lit).clip(0, 1)
     image[y1:y2, x1:x2] = cv2.convertScaleAbs(cv2.pow(blend, 1 / 2.2), alpha=255)
     return boxes, visible
@@ -174,4 +177,6 @@ def compose(
     inside = clip(boxes, *size)
     visible = visible * areas(inside) / areas(boxes)
     keep = visible > 0.03
-    return Scene(camera.filmed(rng, image, harshness), inside[keep], visible[keep] < MIN_VISIBLE, decoy_boxes)
+    image, inside = camera.filmed(rng, image, harshness), inside[keep]
+    contrast = floats([image[y1 : y2 + 1, x1 : x2 + 1, 1].std() for x1, y1, x2, y2 in inside.astype(int)])
+    return Scene(image, inside, (visible[keep] < MIN_VISIBLE) | (contrast < MIN_CONTRAST), decoy_boxes)

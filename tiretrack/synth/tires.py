@@ -195,10 +195,10 @@ def heap(rng: Generator, step: float, count: int) -> list[Solid]:
 
 def any_group(rng: Generator, step: float) -> list[Solid]:
     kind = rng.random()
-    if kind < 0.62:
+    if kind < 0.57:
         return single(rng, step)
-    if kind < 0.73:
+    if kind < 0.67:
         return stack(rng, step)
-    if kind < 0.8:
+    if kind < 0.75:
         return row(rng, step)
-    return heap(rng, step, int(rng.integers(2, 7) if kind < 0.93 else rng.integers(7, 26)))
+    return heap(rng, step, int(rng.integers(2, 7) if kind < 0.89 else rng.integers(7, 26)))

@@ -41,7 +41,9 @@ class Patch:
 
     def example(self) -> Example:
         keep = (sizes(self.boxes) >= 2).all(axis=1)
-        return Example(torch.tensor(self.image), torch.tensor(self.boxes[keep]), torch.tensor(self.labels[keep]))
+        return Example(
+            torch.tensor(self.image), torch.tensor(self.boxes[keep]), torch.tensor(self.labels[keep])
+        )
 
 
 def _paint_out(image: Image, regions: Boxes) -> None:
@@ -49,7 +51,9 @@ def _paint_out(image: Image, regions: Boxes) -> None:
         image[y1:y2, x1:x2] = 114
 
 
-def patch_of(rng: Generator, picture: Picture, side_px: int, zoom: float, holding: Boxes | None = None) -> Patch:
+def patch_of(
+    rng: Generator, picture: Picture, side_px: int, zoom: float, holding: Boxes | None = None
+) -> Patch:
     """A random square of a picture, magnified by `zoom`, that holds a box's centre if one is given."""
     size = np.array(picture.image.shape[1::-1])
     side = side_px / zoom
@@ -76,9 +80,13 @@ def ground_of(rng: Generator, picture: Picture, side_px: int, object_px: float, 
 
 
 def relit(rng: Generator, image: Image) -> Image:
-    """Ground photographed in dull light is brought, by chance, towards the exposure of a sunny day."""
-    gain = (rng.uniform(85, 160) / max(float(image[::8, ::8].mean()), 20)) ** rng.uniform(0, 1)
-    return np.asarray(cv2.convertScaleAbs(image, alpha=min(gain, 2.8)), np.uint8)
+    """Brings ground photographed in dull light, by chance, towards the light and contrast of a sunny day."""
+    mean, sun = max(float(image[::8, ::8].mean()), 20), rng.uniform(0, 1)
+    wanted = mean * min((rng.uniform(85, 170) / mean) ** sun, 2.8)
+    levels = wanted * (np.arange(256) / mean) ** (1 + sun * rng.uniform(0, 0.7))
+    # Highlights are rolled off, as a camera's are.
+    levels = np.where(levels < 180, levels, 180 + 75 * np.tanh((levels - 180) / 75))
+    return np.asarray(cv2.LUT(image, levels.round().astype(np.uint8)), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -128,7 +136,9 @@ class WholeFrames:
 
     def __call__(self, index: int) -> Example:
         epoch, place = divmod(index, len(self.pictures))
-        picture = self.pictures[np.random.default_rng([self.seed, epoch]).permutation(len(self.pictures))[place]]
+        picture = self.pictures[
+            np.random.default_rng([self.seed, epoch]).permutation(len(self.pictures))[place]
+        ]
         tile = pyramid.whole(picture.image, self.short_side_px)
         image = tile.image.copy()
         _paint_out(image, as_boxes(picture.ignore * (tile.scale * 2)))

@@ -13,11 +13,12 @@ from accelerate import Accelerator, DistributedDataParallelKwargs
 from torch.utils.data import DataLoader, Dataset
 
 from tiretrack import files
-from tiretrack.errors import TiretrackError
+from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.models.devices import fastest_dtype
 from tiretrack.models.precision import Network
 from tiretrack.progress import Progress
 
+STATE_FORMAT = 1
 CHECKPOINT_EVERY_S = 60
 Row = dict[str, float]
 
@@ -51,12 +52,17 @@ class Session:
     """What the stages of one run share."""
 
     folder: Path
-    """Checkpoints, and frames taken from videos."""
+    """For frames taken from videos, and for checkpoints. It is removed when the run is done."""
     device: torch.device
     seed: int
     progress: Progress
     accelerator: Accelerator
     history: dict[str, list[Row]] = field(default_factory=dict)
+    data: str = ""
+    """Identifies the pictures and labels, so that a checkpoint is never resumed on others."""
+
+    def checkpoint(self, stage: str) -> Path:
+        return self.folder / self.data / f"{stage}.checkpoint"
 
 
 def accelerator_for(device: torch.device) -> Accelerator:
@@ -79,7 +85,9 @@ def _optimiser(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
         if parameter.requires_grad:
             rate = schedule.rate * (schedule.trunk_rate if ".stages." in name or "features." in name else 1)
             groups.setdefault((rate, schedule.weight_decay * (parameter.ndim > 1)), []).append(parameter)
-    settings = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+    settings = [
+        {"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()
+    ]
     if schedule.optimiser == "sgd":
         return torch.optim.SGD(settings, momentum=0.9)
     return (torch.optim.Adam if schedule.optimiser == "adam" else torch.optim.AdamW)(settings, fused=True)
@@ -101,14 +109,14 @@ def fit(
     best_by: str | None = None,
 ) -> None:
     """Train in place. The last weights are kept, or those that did best by one of `validate`'s figures."""
-    accelerator, path = session.accelerator, session.folder / f"{stage}.checkpoint"
+    accelerator, path = session.accelerator, session.checkpoint(stage)
     dtype = training_dtype(network, session.device)
     network.use(dtype).to(session.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     optimiser = _optimiser(network, schedule)
     rates = [group["lr"] for group in optimiser.param_groups]
     scaler = torch.GradScaler(session.device.type, enabled=dtype == torch.float16)
     trained = {name: value for name, value in network.named_parameters() if value.requires_grad}
-    state: dict[str, Any] = {"step": 0, "rows": [], "sums": {}, "best": None}
+    state: dict[str, Any] = {"format": STATE_FORMAT, "step": 0, "rows": [], "sums": {}, "best": None}
     if path.exists():
         state = torch.load(path, session.device, weights_only=True)
         network.load_state_dict(state["network"], strict=False)
@@ -116,6 +124,8 @@ def fit(
     rows = session.history[stage] = state["rows"]
 
     rank, world = accelerator.process_index, accelerator.num_processes
+    if schedule.batch % world:
+        raise UsageError(f"--batch {schedule.batch}: give a multiple of the {world} processes.")
     steps = range(state["step"], schedule.steps)
     batches = [range(step * schedule.batch + rank, (step + 1) * schedule.batch, world) for step in steps]
     workers = min(12, (os.cpu_count() or 1) // world - 1) if session.device.type == "cuda" else 0
@@ -127,7 +137,7 @@ def fit(
         for group, rate in zip(optimiser.param_groups, rates, strict=True):
             group["lr"] = rate * schedule.factor(step)
         losses = parallel.train()(batch)
-        loss = sum(losses.values())
+        loss = torch.stack(list(losses.values())).sum()
         if not torch.isfinite(loss):
             raise TiretrackError(f"The {stage} diverged at step {step}: its loss is {loss}. Lower --rate.")
         optimiser.zero_grad()

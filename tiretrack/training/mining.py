@@ -12,8 +12,8 @@ from tiretrack.training.crops import relit
 from tiretrack.training.pictures import Picture
 
 MINING_SCORE = 0.01
-MOST_PER_PICTURE = 400
-SCALES = (0.32, 0.5, 0.75)
+MOST_PER_PICTURE = 600
+SCALES = ((0.16, 0.25), (0.25, 0.4), (0.4, 0.62))
 
 
 def is_background(boxes: Boxes, objects: Boxes, ignore: Boxes) -> np.ndarray:
@@ -22,14 +22,15 @@ def is_background(boxes: Boxes, objects: Boxes, ignore: Boxes) -> np.ndarray:
 
 
 def mine(
-    detector: TorchDetector, pictures: Sequence[Picture], seed: int, progress: Progress, scales: Sequence[float] = SCALES
+    detector: TorchDetector, pictures: Sequence[Picture], seed: int, progress: Progress
 ) -> list[Picture]:
     """The pictures, each with its worst false alarms over several scales and exposures, worst first."""
     mined = []
     for index, picture in enumerate(pictures):
         rng = np.random.default_rng([seed, index])
         parts = [
-            detector.candidates([relit(rng, picture.image)], [scale], MINING_SCORE)[0] for scale in scales
+            detector.candidates([relit(rng, picture.image)], [rng.uniform(*span)], MINING_SCORE)[0]
+            for span in SCALES
         ]
         found = distinct(Detections.joined(parts), 0.4)
         wrong = found.boxes[is_background(found.boxes, picture.boxes, picture.ignore)]

@@ -1,0 +1,143 @@
+"""The recipe of the shipped weights: rendered tires on footage that holds no real ones."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from tiretrack.boxes import sizes
+from tiretrack.errors import UsageError
+from tiretrack.models.architectures import DETECTORS
+from tiretrack.models.cards import Card
+from tiretrack.models.inference import SecondLook, TorchDetector
+from tiretrack.models.localizer import Localizer
+from tiretrack.models.registry import find
+from tiretrack.models.weights import Model, build, load_model
+from tiretrack.training import harvest, localizers, looks, validation
+from tiretrack.training.crops import Crops
+from tiretrack.training.harvest import Cutting
+from tiretrack.training.job import Job, Outcome
+from tiretrack.training.loop import Schedule, fit
+from tiretrack.training.mining import mine
+from tiretrack.training.pictures import Picture
+
+MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (800, 2000, 3400))
+"""False alarms are mined before each round but the first."""
+LOOK_ROUNDS = (Schedule(1000, 32, 1e-3, trunk_rate=0.3), Schedule(3000, 32, 1e-3, trunk_rate=0.25))
+RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
+LOCALIZER = replace(localizers.SOURCE, cuts=(0.75,))
+RENDERED_SHARE = 0.8
+
+
+def _false_alarms(job: Job, pictures: Sequence[Picture], most: int, seed: int) -> list[Cutting]:
+    def cut(index: int) -> list[Cutting]:
+        rng, boxes = np.random.default_rng([job.session.seed, seed, index]), pictures[index].false_alarms
+        boxes = boxes[sizes(boxes).max(axis=1) >= 0.8 * harvest.DIAMETER_PX[0]][:most]
+        return [harvest.from_false_alarm(rng, pictures[index], box, 0) for box in boxes]
+
+    return looks.gathered(job, "cutting false alarms", len(pictures), cut)
+
+
+def _hardest(job: Job, network: Localizer, cuttings: Sequence[Cutting], share: float) -> list[Cutting]:
+    """The negatives that the network likes best."""
+    look, logits = SecondLook(network, job.session.device), []
+    for start in range(0, len(cuttings), 512):
+        shown = [each.window(network.side_px).image.numpy() for each in cuttings[start : start + 512]]
+        logits += look.opinions(shown)[0][:, 0].tolist()
+        job.session.progress("finding the hardest", len(logits), len(cuttings))
+    return [cuttings[index] for index in np.argsort(logits)[::-1][: int(share * len(cuttings)) + 1]]
+
+
+def _worst(pictures: Sequence[Picture]) -> list[Picture]:
+    return [replace(each, false_alarms=each.false_alarms[:150]) for each in pictures]
+
+
+def _second_look(job: Job, model: Model, effort: float) -> None:
+    """In rounds, each on new windows. Later ones dwell on what the look still gets wrong."""
+    assert model.localizer is not None
+    detector, ground, pasted = TorchDetector(model, job.session.device), [], []
+    for number, usual in enumerate(LOOK_ROUNDS, 1):
+        schedule = looks.scaled(usual, effort)
+        mined = mine(detector, job.split.train, job.session.seed + 10 + number, job.session.progress)
+        ground += _false_alarms(job, mined, 1 + schedule.steps // 6, number)
+        pasted += looks.rendered(job, detector, _worst(mined), 2 * schedule.steps, number)
+        (_, tires), (_, decoys) = looks.balanced(pasted, 1, 0)
+        mix = [(0.4, tires), (0.16, decoys), (0.2, ground)]
+        if number > 1:
+            mix += [
+                (0.1, _hardest(job, model.localizer, decoys, 0.15)),
+                (0.14, _hardest(job, model.localizer, ground, 0.05)),
+            ]
+        looks.fit_windows(job, f"second look {number}", model.localizer, mix, schedule)
+
+
+def _mobile(job: Job) -> Model:
+    model, session = (
+        build(Card("mobile", job.classes, DETECTORS["mobile"], second_look=True), True),
+        job.session,
+    )
+    assert model.detector is not None
+    pictures, effort = job.split.train, job.effort(MOBILE_ROUNDS[-1].steps)
+    for number, usual in enumerate(MOBILE_ROUNDS, 1):
+        seed = session.seed * 100 + number
+        if number > 1:
+            mined = _worst(mine(TorchDetector(model, session.device), pictures, seed, session.progress))
+            pictures = [
+                replace(new, false_alarms=np.concatenate([new.false_alarms, old.false_alarms[:50]]))
+                for new, old in zip(mined, pictures, strict=True)
+            ]
+        schedule = replace(job.schedule(usual), steps=looks.scaled(usual, effort).steps)
+        fit(session, f"detector {number}", model.detector, Crops(pictures, RENDERED_SHARE, 0, seed), schedule)
+    _second_look(job, model, effort)
+    return model
+
+
+def _resnet(job: Job, mobile: Model) -> Model:
+    """It learns from the false alarms of `mobile`, which are quicker to mine, and borrows its second look."""
+    name, session = str(job.model), job.session
+    model = build(Card(name, job.classes, DETECTORS[name], second_look=True), True)
+    assert model.detector is not None
+    if DETECTORS[name].grown and (start := load_model(find("r50")).detector):
+        model.detector.load_state_dict(start.state_dict(), strict=False)
+    seed = session.seed * 100 + int(name[1:])
+    pictures = _worst(mine(TorchDetector(mobile, session.device), job.split.train, seed, session.progress))
+    fit(
+        session,
+        "detector",
+        model.detector,
+        Crops(pictures, RENDERED_SHARE, 0, seed),
+        job.schedule(RESNETS[name]),
+    )
+    return replace(model, localizer=mobile.localizer)
+
+
+def _localizer(job: Job, mobile: Model, trained_on: str) -> Outcome:
+    """It starts from the second look of `mobile`, and learns from that detector's false alarms."""
+    model, schedule = build(Card("localizer", job.classes, None), False), job.schedule(LOCALIZER)
+    assert model.localizer is not None and mobile.localizer is not None
+    model.localizer.features.load_state_dict(mobile.localizer.features.state_dict())
+    detector, session = TorchDetector(mobile, job.session.device), job.session
+    train, val = (
+        mine(detector, part, session.seed + 20, session.progress) for part in (job.split.train, job.split.val)
+    )
+    mix = [
+        *looks.balanced(looks.rendered(job, detector, _worst(train), 2 * schedule.steps, 20), 0.625, 0.4),
+        (0.375, _false_alarms(job, train, 1 + schedule.steps // 8, 20)),
+    ]
+    held = looks.rendered(job, detector, _worst(val), schedule.steps / 6, 21) + _false_alarms(
+        job, val, 1 + schedule.steps // 20, 21
+    )
+    return localizers.on_crops(
+        job, model, mix, schedule, {"validation": localizers.held_out_windows(held)}, trained_on
+    )
+
+
+def from_footage(job: Job) -> Outcome:
+    trained_on = f"rendered tires and look-alikes on {len(job.split.train)} real pictures without tires"
+    if job.model == "localizer":
+        return _localizer(job, load_model(find("mobile")), trained_on)
+    if job.model not in ("mobile", *RESNETS):
+        raise UsageError(f"--model {job.model}: this recipe trains mobile, r50, r101 or localizer.")
+    model = _mobile(job) if job.model == "mobile" else _resnet(job, load_model(find("mobile")))
+    validation.set_threshold(model, validation.quiet_threshold(job.session, model, job.split.val))
+    return Outcome(model if job.model == "mobile" else replace(model, localizer=None), trained_on)
