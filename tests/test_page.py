@@ -61,8 +61,10 @@ def visit(browser):
 
 
 @pytest.fixture(autouse=True)
-def detector(monkeypatch):
-    fakes.install(Graded(), monkeypatch.setattr)
+def detector():
+    with pytest.MonkeyPatch.context() as patch:
+        fakes.install(Graded(), patch.setattr)
+        yield patch
 
 
 @pytest.fixture
@@ -91,7 +93,7 @@ def save(page):
 
 
 @both_sizes
-def test_review_save_apply_and_train(cli, visit, out, device):
+def test_review_save_apply_and_train(cli, visit, out, device, detector):
     page = visit(out, device)
     assert page.evaluate("document.documentElement.scrollWidth") == device["viewport"]["width"]
     if device is PHONE:
@@ -116,6 +118,12 @@ def test_review_save_apply_and_train(cli, visit, out, device):
     page.reload()
     expect(page.locator("#pending")).to_be_hidden()
     assert names(visit(out, device)) == ["Tire 1", "Tire 3", "Tire 4"]
+
+    detector.undo()
+    trained = cli("train", out, "--steps", 2, "--out", "mine.safetensors")
+    assert trained.code == 0, trained.err
+    assert "mine" in cli("detect", "video.mp4", "--model", "mine.safetensors", "--no-video").err
+    assert Path("tires.csv").is_file()
 
 
 def test_a_slip_that_is_undone_does_not_overrule_a_colleague(cli, visit, out):

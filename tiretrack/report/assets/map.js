@@ -39,6 +39,7 @@ function createMap(onPick) {
   const layers = {
     ground: L.polygon(data.ground, { color: colour("accent"), weight: 1, opacity: 0.4, fillOpacity: 0.08, interactive: false }),
     path: L.polyline(data.paths, { color: colour("accent"), weight: 2, dashArray: "6 5", interactive: false }),
+    tires: L.layerGroup(),
     heat: L.imageOverlay(L.Util.emptyImageUrl, [[0, 0], [0, 0]], { pane: "tilePane", zIndex: 2 }),
   };
   const everything = L.latLngBounds([...placed.map((tire) => tire.place), ...data.ground.flat(2), ...data.paths.flat()]);
@@ -58,8 +59,11 @@ function createMap(onPick) {
     background = L.tileLayer(address, { maxNativeZoom: 18, maxZoom: MAX_ZOOM, attribution: "Esri and its data providers" }).addTo(map);
   };
 
-  const reach = L.circle([0, 0], { radius: 1, color: colour("accent"), weight: 2, fillOpacity: 0.1, interactive: false });
-  const labels = L.layerGroup().addTo(map);
+  // The chosen tire has a ring that shows at any zoom, and a disc as wide as its position's error.
+  const ring = L.circleMarker([0, 0], { radius: 10, color: colour("accent"), fill: false, interactive: false });
+  const reach = L.circle([0, 0], { radius: 1, color: colour("accent"), weight: 1, fillOpacity: 0.1, interactive: false });
+  const chosen = L.layerGroup([reach, ring]);
+  const labels = L.layerGroup().addTo(layers.tires);
   const onScreen = (tire) => map.latLngToContainerPoint(tire.place);
   // Tires in a pile share a spot, and each click there picks the next.
   function pickAt(tire) {
@@ -68,7 +72,7 @@ function createMap(onPick) {
   }
   let pointed;
   for (const tire of placed) {
-    tire.marker = L.circleMarker(tire.place, { color: colour("ink"), weight: 1, fillOpacity: 1 }).on("click", () => pickAt(tire));
+    tire.marker = L.circleMarker(tire.place, { color: colour("ink"), fillOpacity: 1 }).on("click", () => pickAt(tire));
   }
 
   // Numbers appear as far as they fit, each with a count of those that it hides.
@@ -92,8 +96,8 @@ function createMap(onPick) {
     const shown = placed.filter((tire) => tire.shown);
     const inView = shown.filter((tire) => bounds.contains(tire.place));
     const crowded = inView.length > MAX_LABELS;
-    const radius = crowded ? 2.5 : 6;
-    for (const { marker } of shown) if (marker.getRadius() !== radius) marker.setRadius(radius);
+    const size = crowded ? { radius: 2, weight: 0.4 } : { radius: 6, weight: 1 };
+    for (const { marker } of shown) if (marker.getRadius() !== size.radius) marker.setStyle(size);
     label(crowded ? [] : inView);
     layers.heat.setBounds(bounds).setUrl(heatPicture(shown.filter(VIEWS.ToCollect).map(onScreen), map.getSize()));
   }
@@ -105,7 +109,8 @@ function createMap(onPick) {
   let viewOnScreen;
   matchMedia("print").addEventListener("change", ({ matches }) => {
     if (matches) viewOnScreen = map.getBounds();
-    reach.setStyle({ stroke: !matches, fill: !matches });
+    if (matches || !pointed?.place) chosen.remove();
+    else chosen.addTo(map);
     const shown = placed.filter((tire) => tire.shown).map((tire) => tire.place);
     if (matches) fit(shown.length ? L.latLngBounds(shown).pad(0.1) : everything);
     else map.invalidateSize({ animate: false }).fitBounds(viewOnScreen ?? everything, { animate: false });
@@ -116,15 +121,17 @@ function createMap(onPick) {
       for (const tire of tires.filter((tire) => tire.marker)) {
         const doubtful = tire.candidate && !isKept(tire);
         tire.marker.setStyle({ fillColor: colour(tire.decision.status), fillOpacity: doubtful ? 0.4 : 1 });
-        if (tire.shown) tire.marker.addTo(map);
-        else tire.marker.remove();
+        if (tire.shown) layers.tires.addLayer(tire.marker);
+        else layers.tires.removeLayer(tire.marker);
       }
       redraw();
     },
     point(tire, closer) {
       pointed = tire;
-      if (!tire?.place) return void reach.remove();
-      reach.setLatLng(tire.place).setRadius(tire.error).addTo(map);
+      if (!tire?.place) return void chosen.remove();
+      ring.setLatLng(tire.place);
+      reach.setLatLng(tire.place).setRadius(tire.error);
+      chosen.addTo(map);
       if (closer) map.setView(tire.place, Math.max(map.getZoom(), 20), { animate: false });
       else if (!map.getBounds().contains(tire.place)) map.panTo(tire.place, { animate: false });
     },
