@@ -137,6 +137,10 @@ class TestCoco:
         path = write_coco({"a.jpg": []}, categories=["TIRE", "Tyre", " pneus", "Water  Tank"])
         assert read_labels(path).classes == ("tire", "water tank")
 
+    def test_a_date_in_a_name_is_no_frame(self):
+        labels = read_labels(write_coco({"frame_20240131.jpg": [], "a/frame_00000030.jpg": []}))
+        assert [(one.kind, list(one.frames)) for one in labels.clips] == [("photo", [0]), ("video", [30])]
+
     def test_frames_of_several_sizes_state_none(self):
         data = coco({"frame_1.jpg": [], "frame_2.jpg": []})
         for side, image in enumerate(data["images"], 100):

@@ -148,10 +148,10 @@ class Footage:
 
     def attached(self, labels: Labels) -> Labels:
         clips = [self._located(clip) for clip in labels.clips]
-        folders = [(self._home / clip.name).parent for clip in clips]
-        company = Counter(folders)
-        for n, folder in enumerate(folders):
-            if folder.name.lower() == "ann" and company[folder] == 1 and clips[n].kind == "video":
+        folders = {n: (self._home / one.name).parent for n, one in enumerate(clips) if one.kind == "video"}
+        company = Counter(folders.values())
+        for n, folder in folders.items():
+            if folder.name.lower() == "ann" and company[folder] == 1:
                 clips[n] = self._in_flight(clips[n], folder.parent)
         return replace(labels, clips=tuple(clips))
 
@@ -161,6 +161,8 @@ class Footage:
         return replace(clip, flight=flight.name, images=clip.images or ({} if clip.video else copies))
 
     def _located(self, clip: Clip) -> Clip:
+        if clip.kind == "photo" and not self._photos:
+            return clip
         names = [clip.name, clip.alias] if clip.alias else [clip.name]
         clip = replace(clip, images=next(filter(None, (self._images(name, clip.kind) for name in names)), {}))
         if clip.kind == "photo":

@@ -14,7 +14,7 @@ TIRE = "tire"
 _COMPARED_PARTS = 8
 _FOOTAGE_SUFFIXES = VIDEO_SUFFIXES | PHOTO_SUFFIXES
 _TIRE_WORDS = {"tire", "tires", "tyre", "tyres", "pneu", "pneus"}
-_FRAME = re.compile(r"(.*?)(?:^|[/_ -])frame[_ -]?(\d{1,9})", re.IGNORECASE | re.DOTALL)
+_FRAME = re.compile(r"(.*?)(?:^|[/_ -])frame[_ -]?0{0,9}(\d{1,7})", re.IGNORECASE | re.DOTALL)
 _LAYOUT_FOLDERS = {
     "",
     ".",
@@ -64,7 +64,7 @@ def split_frame(name: str) -> tuple[str, int] | None:
     return (match[1], int(match[2])) if match else None
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=2**17)
 def parts(name: str) -> tuple[str, ...]:
     """What identifies footage in a name, last part first. Empty for frames that name no video."""
     found = [part.strip() for part in map(stem, folded(name).replace("\\", "/").split("/"))]

@@ -48,7 +48,7 @@ def read_labels(path: Path, footage: Sequence[Path] = (), sizes: Mapping[str, Si
     files = _label_files(path)
     draft, on_disk = Draft(), Footage(path, footage, sizes or {})
     read = []
-    for format in _FORMATS:
+    for format in filter(files.get, _FORMATS):
         draft.start_format()
         for folder, group in groupby(sorted(files[format], key=lambda f: (f.parent, f)), lambda f: f.parent):
             draft.folder = "".join(f"{part}/" for part in folder.relative_to(home).parts)

@@ -26,10 +26,10 @@ class Columns:
     """Arrays of one length, which one index filters together."""
 
     def __getitem__(self, keep: Any) -> Self:
-        return type(self)(*(getattr(self, column.name)[keep] for column in fields(self)))
+        return type(self)(*(column[keep] for column in vars(self).values()))
 
     def __len__(self) -> int:
-        return len(getattr(self, fields(self)[0].name))
+        return len(next(iter(vars(self).values())))
 
     @classmethod
     def joined(cls, parts: Sequence[Self]) -> Self:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass, field, replace
+from functools import reduce
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,7 +37,7 @@ def sources_in_rows(predictions: Predictions) -> list[Source]:
         spellings[folded(name)].append(number)
     rows = groups(predictions.sources, len(predictions.names))
     return [
-        Source(predictions.names[numbers[0]], np.sort(np.concatenate([rows[number] for number in numbers])))
+        Source(predictions.names[numbers[0]], reduce(np.union1d, (rows[number] for number in numbers)))
         for numbers in spellings.values()
     ]
 

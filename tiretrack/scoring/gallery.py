@@ -95,7 +95,12 @@ def _worst(trial: Trial, verdicts: Verdicts, threshold: float, at_hand: NDArray[
         )
         for row in _varied(trial, found, wrong)
     ] + [
-        _Error(f"Missed: {trial.classes[truth.labels[row]]}", truth.frames[row], truth.boxes[row])
+        _Error(
+            f"Missed: {trial.classes[truth.labels[row]]}"
+            + f", scored {scored[row]:.2f}" * bool(scored[row] > -np.inf),
+            truth.frames[row],
+            truth.boxes[row],
+        )
         for row in _varied(trial, truth, missed)
     ]
 
@@ -142,7 +147,9 @@ def _card(image: Image, error: _Error, trial: Trial) -> PIL.Image.Image:
         x1, y1, x2, y2 = placed(box)
         if x2 > 0 and y2 > 0 and x1 < _SIDE and y1 < _SIDE:
             draw.rectangle([x1, y1, x2, y2], outline=_RED, width=2)
-            _write(draw, (np.clip(x1, 0, _SIDE - 30), max(y1 - 17, 0)), f"{score:.2f}", 14, _RED)
+            x, y = np.clip(x1, 0, _SIDE - 32), max(y1 - 16, 0)
+            draw.rectangle([x, y, x + 32, y + 16], _RED)
+            _write(draw, (x + 2, y), f"{score:.2f}", 14, "white")
 
     card = PIL.Image.new("RGB", (_SIDE, _SIDE + _CAPTION), "white")
     card.paste(crop)
@@ -158,4 +165,4 @@ def _write(
 ) -> None:
     # Pillow's own font has few accented letters.
     letters = unicodedata.normalize("NFKD", text[:200]).encode("ascii", "ignore").decode()
-    draw.text(at, letters, colour, ImageFont.load_default(size), stroke_width=1, stroke_fill="white")
+    draw.text(at, letters, colour, ImageFont.load_default(size))

@@ -1,6 +1,7 @@
 """Predictions, from our CSV or from any detector's COCO results."""
 
 from collections.abc import Hashable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeVar
@@ -103,6 +104,15 @@ def _from_table(text: str, path: Path) -> Predictions:
     return _assembled(path, sources, frames, sheet.table_boxes(table), labels, scores, tracks)
 
 
+def _coco_boxes(results: list[dict[str, Any]]) -> NDArray[np.float64]:
+    """All at once where they are plain, which is several times as fast as one by one."""
+    with suppress(KeyError, TypeError, ValueError):
+        boxes = np.array([one["bbox"] for one in results], float)
+        if boxes.shape == (len(results), 4) and (abs(boxes) < MAX_PIXELS).all():
+            return np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:]])
+    return np.array([coco_box(one, n) for n, one in enumerate(results, 1)], float).reshape(-1, 4)
+
+
 def _from_coco(data: Any, path: Path, labels: Labels) -> Predictions:
     """A results list, or a whole COCO file whose annotations are the predictions."""
     names: dict[str, str] = {}
@@ -138,9 +148,7 @@ def _from_coco(data: Any, path: Path, labels: Labels) -> Predictions:
     images, image_rows = _numbered([(one["image_id"], one.get("file_name")) for one in data])
     kinds, kind_rows = _numbered([(one.get("category_id"), one.get("category_name")) for one in data])
     pictures, classes = [picture(*one) for one in images], [category(*one) for one in kinds]
-    boxes: Any = np.fromiter(
-        (coco_box(one, n) for n, one in enumerate(data, 1)), np.dtype((float, 4)), len(data)
-    )
+    boxes = _coco_boxes(data)
     if (boxes[:, 2:] < boxes[:, :2]).any():
         raise ValueError("a bbox has a negative width or height")
     tracked = any("track_id" in one for one in data)

@@ -1,7 +1,9 @@
 """Scoring predictions files against labels."""
 
+import gc
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -13,7 +15,6 @@ from tiretrack.errors import UsageError
 from tiretrack.files import StrPath
 from tiretrack.labels import Labels, read_labels
 from tiretrack.labels.names import shortened
-from tiretrack.labels.types import NO_TRACK
 from tiretrack.scoring.coverage import groups
 from tiretrack.scoring.interval import ap_interval
 from tiretrack.scoring.metrics import Metrics, Verdicts, judge, measure
@@ -52,6 +53,18 @@ class Score:
         return {"predictions": str(fields.pop("predictions")), **fields.pop("metrics"), **fields}
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large file becomes millions of objects with no cycle, which Python would search again and again."""
+    was_running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_running:
+            gc.enable()
+
+
 def score(
     preds: StrPath | Sequence[StrPath],
     labels: StrPath,
@@ -75,33 +88,25 @@ def score(
     for place in map(Path, footage):
         if not place.exists():
             raise UsageError(f"{place}: no such footage.")
-    records = [read_record(path) if path.is_file() else None for path in paths]
-    truth = read_labels(
-        Path(labels),
-        [*map(Path, footage), *(path for record in records if record for path in record.footage())],
-        {one.source: one.size for record in records if record for one in record.sources if one.size},
-    )
-    scores, judged = [], []
-    for path, record in zip(paths, records, strict=True):
-        predictions = read_predictions(path, truth)
-        trial = prepare(predictions, record, truth, every, classes)
-        verdicts = judge(trial.truth, trial.found)
-        own = trial.record.threshold if trial.record else DEFAULT_THRESHOLD
-        result = _summed_up(path, trial, verdicts, truth, own if threshold is None else threshold, voc)
-        if not predictions.tracked and (trial.truth.tracks != NO_TRACK).any():
-            note = f"{path}: no score for objects, as it has no tire_id or track_id to tell them by."
-            result = replace(result, notes=(*result.notes, note))
-        scores.append(
-            replace(
-                result,
-                objects=score_objects(trial) if predictions.tracked else None,
-                interval=ap_interval(trial, verdicts) if interval or len(paths) > 1 else None,
-            )
+    with _collector_paused():
+        records = [read_record(path) if path.is_file() else None for path in paths]
+        truth = read_labels(
+            Path(labels),
+            [*map(Path, footage), *(path for record in records if record for path in record.footage())],
+            {one.source: one.size for record in records if record for one in record.sources if one.size},
         )
-        judged.append((trial, verdicts))
+        trials = [
+            prepare(read_predictions(path, truth), record, truth, every, classes)
+            for path, record in zip(paths, records, strict=True)
+        ]
+        judged = [(trial, judge(trial.truth, trial.found)) for trial in trials]
+        scores = [
+            _summed_up(path, trial, verdicts, truth, threshold, voc, interval or len(paths) > 1)
+            for path, (trial, verdicts) in zip(paths, judged, strict=True)
+        ]
 
     notes = list(truth.notes)
-    if len({(tuple(c.name for c in t.clips), t.frame_of.tobytes(), t.classes) for t, _ in judged}) > 1:
+    if len({(tuple(c.name for c in t.clips), t.frame_of.tobytes(), t.classes) for t in trials}) > 1:
         notes.append(
             "The files were judged on different frames or classes. --every and --classes even that out."
         )
@@ -118,8 +123,16 @@ def column_names(paths: Sequence[Path]) -> list[str]:
 
 
 def _summed_up(
-    path: Path, trial: Trial, verdicts: Verdicts, labels: Labels, threshold: float, voc: bool
+    path: Path,
+    trial: Trial,
+    verdicts: Verdicts,
+    labels: Labels,
+    asked: float | None,
+    voc: bool,
+    interval: bool,
 ) -> Score:
+    own = trial.record.threshold if trial.record else DEFAULT_THRESHOLD
+    threshold = own if asked is None else asked
     ranks = _tie_ranks(trial, labels)
     truth = replace(trial.truth, frames=ranks[trial.truth.frames])
     found = replace(trial.found, frames=ranks[trial.found.frames])
@@ -144,8 +157,8 @@ def _summed_up(
         metrics=whole,
         classes=by(trial.classes, truth.labels, found.labels),
         videos=by(list(videos), video_of[trial.truth.frames], video_of[trial.found.frames]),
-        objects=None,
-        interval=None,
+        objects=score_objects(trial) if trial.tracked else None,
+        interval=ap_interval(trial, verdicts) if interval else None,
         left_out=trial.left_out,
         notes=tuple(f"{path}: {note}" for note in trial.notes),
     )

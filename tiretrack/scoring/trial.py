@@ -1,7 +1,7 @@
 """One predictions file and its labels, cut down to the frames and classes on which it is judged."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Sequence, Sized
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from tiretrack.errors import TiretrackError
 from tiretrack.labels.draft import MAX_FRAMES
 from tiretrack.labels.names import TIRE, class_name, shortened
-from tiretrack.labels.types import Clip, Labels, Truth
+from tiretrack.labels.types import NO_TRACK, Clip, Labels, Truth
 from tiretrack.progress import listed
 from tiretrack.scoring.coverage import Source, pair, sources_in_record, sources_in_rows
 from tiretrack.scoring.metrics import Found
@@ -34,6 +34,7 @@ class Trial:
     classes: tuple[str, ...]
     truth: Truth
     found: Found
+    tracked: bool
     record: Record | None
     """Only if it fits the rows."""
     left_out: tuple[str, ...]
@@ -56,14 +57,14 @@ def prepare(
     paired, unlabelled = pair(sources, labels, predictions)
     judged_classes = _classes(predictions, record, labels, classes)
 
-    clips, frames, truths, founds, left_out = [], [], [], [], []
-    pictures = outside = 0
+    clips, frames, rows, left_out = [], [], [], []
+    pictures = 0
     names = [clip.name for clip in labels.clips]
     titles = dict(zip(names, shortened(names), strict=True))
     for clip in sorted(labels.clips, key=lambda clip: natural(clip.name)):
-        source = paired.get(clip.name, Source(clip.name))
-        found = predictions.found[source.rows]
-        judged = _frames(clip, sorted(source.frames) if record else None, found.frames, every)
+        source = paired.get(clip.name) or Source(clip.name)
+        predicted = predictions.found.frames[source.rows]
+        judged = _frames(clip, sorted(source.frames) if record else None, predicted, every)
         if not len(judged):
             left_out.append(titles[clip.name])
             continue
@@ -73,9 +74,7 @@ def prepare(
                 f"{source.name} has {length:,} frames, and its labels end at frame {clip.frames[-1]:,}. "
                 "Were they drawn at another frame rate?"
             )
-        truths.append(_renumbered(clip.truth, judged, pictures))
-        founds.append(_renumbered(found, judged, pictures))
-        outside += len(found) - len(founds[-1])
+        rows.append(source.rows)
         clips.append(clip)
         frames.append(judged)
         pictures += len(judged)
@@ -88,15 +87,14 @@ def prepare(
             f"{example.frames[-1]} of {example.name}. Run detect with an --every that meets them."
         )
 
-    truth = _of_classes(Truth.joined(truths), labels.classes, judged_classes)
-    found = _of_classes(Found.joined(founds), predictions.classes, judged_classes)
-    labelled, predicted = (np.bincount(side.frames, minlength=pictures) for side in (truth, found))
-    if (labelled * predicted).max() > MAX_PAIRS:
-        worst = np.argmax(labelled * predicted)
-        raise TiretrackError(
-            f"{predictions.path}: one picture has {predicted[worst]:,} predictions and {labelled[worst]:,} "
-            f"labelled boxes, over the limit of {MAX_PAIRS:,} pairs. Keep the best predictions."
-        )
+    clip_of, frame_of = _owners(frames), np.concatenate(frames)
+    keys, truths = _key(clip_of, frame_of), [clip.truth for clip in clips]
+    truth = _renumbered(Truth.joined(truths), _owners(truths), keys)
+    found = _renumbered(predictions.found[np.concatenate(rows)], _owners(rows), keys)
+    outside = sum(map(len, rows)) - len(found)
+    truth = _of_classes(truth, labels.classes, judged_classes)
+    found = _of_classes(found, predictions.classes, judged_classes)
+    _check_pairs(truth, found, pictures, predictions)
 
     if unlabelled:
         notes.append(f"not judged, having no labels: {listed(unlabelled)}.")
@@ -106,22 +104,35 @@ def prepare(
         notes.append(f"not judged, as the labels or the model lack the class: {listed(others)}.")
     if outside:
         notes.append(f"{outside:,} of its rows are on frames that are not labelled or not judged.")
+    if not predictions.tracked and (truth.tracks != NO_TRACK).any():
+        notes.append("no score for objects, as it has no tire_id or track_id to tell them by.")
     step = int(np.gcd.reduce(predictions.found.frames, initial=0))
-    if not record and not every and step > 1 and any((judged % step).any() for judged in frames):
+    if not record and not every and step > 1 and (frame_of % step).any():
         notes.append(
             f"its rows are all on multiples of {step}. If only those were examined, add --every {step}."
         )
     return Trial(
         clips,
-        np.repeat(np.arange(len(clips)), [len(judged) for judged in frames]),
-        np.concatenate(frames),
+        clip_of,
+        frame_of,
         judged_classes,
         truth,
         found,
+        predictions.tracked,
         record,
         tuple(left_out),
         tuple(notes),
     )
+
+
+def _check_pairs(truth: Truth, found: Found, pictures: int, predictions: Predictions) -> None:
+    labelled, predicted = (np.bincount(side.frames, minlength=pictures) for side in (truth, found))
+    worst = np.argmax(labelled * predicted)
+    if labelled[worst] * predicted[worst] > MAX_PAIRS:
+        raise TiretrackError(
+            f"{predictions.path}: one picture has {predicted[worst]:,} predictions and {labelled[worst]:,} "
+            f"labelled boxes, over the limit of {MAX_PAIRS:,} pairs. Keep the best predictions."
+        )
 
 
 def _sources(
@@ -168,11 +179,21 @@ def _frames(
     return frames[np.any([frames % step == 0 for step in every], axis=0)] if every else frames
 
 
-def _renumbered(boxes: Side, judged: NDArray[np.int64], first: int) -> Side:
-    """The boxes on the judged frames, in order, by the numbers of those pictures."""
-    positions = np.searchsorted(judged, boxes.frames)
-    rows = np.flatnonzero(judged.take(positions, mode="clip") == boxes.frames)
-    return replace(boxes, frames=first + positions)[rows[np.argsort(positions[rows], kind="stable")]]
+def _owners(groups: Sequence[Sized]) -> NDArray[np.int64]:
+    """The group of each row, once the groups are joined."""
+    return np.repeat(np.arange(len(groups)), [len(group) for group in groups])
+
+
+def _key(clips: NDArray[np.int64], frames: NDArray[np.int64]) -> NDArray[np.int64]:
+    return clips * (MAX_FRAMES + 1) + frames
+
+
+def _renumbered(boxes: Side, clips: NDArray[np.int64], judged: NDArray[np.int64]) -> Side:
+    """The boxes on the pictures with the `judged` keys, in order, by the numbers of those pictures."""
+    keys = _key(clips, boxes.frames)
+    positions = np.searchsorted(judged, keys)
+    rows = np.flatnonzero(judged.take(positions, mode="clip") == keys)
+    return replace(boxes, frames=positions)[rows[np.argsort(positions[rows], kind="stable")]]
 
 
 def _of_classes(boxes: Side, names: Sequence[str], judged: tuple[str, ...]) -> Side:
