@@ -10,6 +10,7 @@ from zipfile import BadZipFile
 
 import av
 import numpy as np
+from av.container import InputContainer
 from numpy.typing import NDArray
 
 from tiretrack import __version__, files
@@ -119,15 +120,7 @@ class PacketIndex:
         self.container = open_container(self._path)
         self.stream = main_stream(self.container, self._path)
         self.stream.codec_context.options = dict(DECODER_OPTIONS)
-        self._ahead, self._next = self._demux(), 0
-
-    def _demux(self) -> Iterator[av.Packet]:
-        end = self.container.size or np.inf
-        with suppress(av.FFmpegError):  # A damaged file ends where it can no longer be read.
-            for packet in self.container.demux(self.stream):
-                half_written = packet.is_corrupt and (packet.pos or 0) + packet.size >= end
-                if packet.size and not half_written:
-                    yield packet
+        self._ahead, self._next = _demux(self.container, self.stream), 0
 
     def _read(self, first: int, last: int) -> Iterator[tuple[int, av.Packet]]:
         if not 0 <= first - self._next <= _NEAR and not self._seek(first) and first < self._next:
@@ -146,7 +139,7 @@ class PacketIndex:
             for stamp in (int(row[column]) for column in ("pts", "dts") if row[column] != _UNSTAMPED):
                 with suppress(av.FFmpegError, StopIteration):
                     self.container.seek(stamp, stream=self.stream)
-                    ahead = self._demux()
+                    ahead = _demux(self.container, self.stream)
                     packet = next(ahead)
                     place, size, *_ = _row(packet)
                     here = np.flatnonzero((self._rows["place"] == place) & (self._rows["size"] == size))
@@ -195,6 +188,16 @@ class PacketIndex:
         self.container.close()
         self._open()
         return np.array([number for number in dict.fromkeys(order) if number is not None], np.int64)
+
+
+def _demux(container: InputContainer, stream: av.VideoStream) -> Iterator[av.Packet]:
+    """As a method it would make a reference cycle, which keeps a closed video's frames in memory."""
+    end = container.size or np.inf
+    with suppress(av.FFmpegError):  # A damaged file ends where it can no longer be read.
+        for packet in container.demux(stream):
+            half_written = packet.is_corrupt and (packet.pos or 0) + packet.size >= end
+            if packet.size and not half_written:
+                yield packet
 
 
 def _recall(file: Path) -> tuple[NDArray[np.void], NDArray[np.int64]] | None:

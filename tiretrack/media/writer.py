@@ -15,6 +15,7 @@ from tiretrack.files import atomic
 
 _TICKS_PER_S = 90_000
 _BT709 = 1
+_NVENC = {"preset": "p4", "b": "0"}
 
 
 def tag_colours(target: av.VideoFrame | av.VideoCodecContext) -> None:
@@ -81,7 +82,7 @@ def write_video(
     """Write an MP4 that appears whole or not at all. With `gpu`, NVENC encodes it where that works."""
     codec, options = "libx264", {"crf": str(crf), "preset": preset, "sc_threshold": "0"}
     if gpu and _nvenc_works(width, height):
-        codec, options = "h264_nvenc", {"cq": str(crf), "preset": "p4", "b": "0"}
+        codec, options = "h264_nvenc", {**_NVENC, "cq": str(crf)}
     with (
         atomic(Path(path)) as partial,
         av.open(f"file:{partial.absolute()}", "w", "mp4", {"movflags": "+faststart"}) as container,
@@ -97,7 +98,7 @@ def _nvenc_works(width: int, height: int) -> bool:
     with suppress(av.FFmpegError, ValueError):
         encoder = av.CodecContext.create("h264_nvenc", "w")
         encoder.width, encoder.height, encoder.pix_fmt = width, height, "yuv420p"
-        encoder.time_base = Fraction(1, 30)
+        encoder.time_base, encoder.options = Fraction(1, 30), dict(_NVENC)
         encoder.open()
         return True
     return False
