@@ -107,6 +107,7 @@ def main() -> None:
     times = Counter(true for found in shown for true in found)
     print(f"{len(lines[0] | lines[1])} tires pasted, {len(lines[0] & lines[1])} of them seen from both lines")
     print(f"once {sum(n == 1 for n in times.values())}, more than once {sum(n > 1 for n in times.values())}")
+    print(f"not found {sorted(map(int, (lines[0] | lines[1]) - times.keys()))}")
     print(f"mixed up {sum(len(found) > 1 for found in shown)}, false {sum(not found for found in shown)}")
     print(f"median error_m {np.median([tire.position.error_m for tire in tires if tire.position]):.1f}")
 

@@ -117,6 +117,13 @@ def test_videos_merge(other_ground):
     assert sum(len({view.source for view in tire.views}) == 2 for tire in tires) == 15
 
 
+@pytest.mark.parametrize(("apart_m", "count"), [(0, 1), (5.5, 2)])
+def test_a_lone_tire_in_pictures_that_do_not_match_merges_only_within_the_gps_error(apart_m, count):
+    first = flight([(36, 35)], gps_drift_m=0.5)
+    second = flight([(36 + apart_m, 35)], [(44, 18), (44, 55)], gps_drift_m=0.5, seed=1)
+    assert len(reported(scan(first, name="a.mp4"), scan(second, name="b.mp4"))) == count
+
+
 @pytest.mark.parametrize("origin", [(-22.91, -43.2), (4.7, -74.1), (-16.8, 179.9997)])
 def test_the_same_picture_elsewhere_holds_other_tires(origin):
     here = flight(**HOVER)

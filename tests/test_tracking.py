@@ -193,11 +193,13 @@ def test_a_box_that_moves_more_than_its_width_is_one_tire(cli, ffmpeg, fake_dete
     assert len(rows("tires.csv")) == 1
 
 
-def test_a_low_fast_flight_gets_more_frames_and_skips_no_tire(cli, fake_detector, tmp_path):
-    tires = [(32 + x % 3, 12 + 4 * x) for x in range(14)]
-    flight(tires, [(33, 70), (33, 8)], height_m=12, speed_m_s=18).write(
-        tmp_path / "low.mp4", preset="ultrafast"
-    )
+@pytest.mark.parametrize("gps", [True, False])
+def test_a_low_fast_flight_gets_more_frames_and_skips_no_tire(cli, fake_detector, tmp_path, gps):
+    tires = [(32 + x % 3, 4 + 4 * x) for x in range(17)]
+    flown = flight(tires, [(33, 72), (33, 2)], height_m=12, speed_m_s=18)
+    flown.write(tmp_path / "low.mp4", preset="ultrafast")
+    if not gps:
+        (tmp_path / "low.SRT").unlink()
     assert cli("detect", "low.mp4", "--no-video", "--every", 30, "--out", "sparse").code == 0
     assert cli("detect", "low.mp4", "--no-video").code == 0
     assert len(rows("sparse/tires.csv")) < len(rows("tires.csv")) == len(tires)

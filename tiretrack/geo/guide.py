@@ -89,11 +89,6 @@ class Guide:
                 enough = moved < (1 - _LEAST_OVERLAP) / 2 and gap <= DEFAULT_EVERY / 2
         return None if enough else earlier.frame + gap // 2
 
-    def wants_last(self, examined: int) -> bool:
-        """Whether, by telemetry, much new ground comes into view after the last examined frame."""
-        last, fps = self._footage.frame_count - 1, self._footage.fps or DEFAULT_EVERY
-        return self._share_moved(examined / fps, last / fps) > 1 - _LEAST_OVERLAP
-
     def last(self, examined: Sequence[int]) -> int | None:
         """The video's last frame, if much new ground comes into view after the frames examined so far."""
         last, fps = self._footage.frame_count - 1, self._footage.fps or DEFAULT_EVERY

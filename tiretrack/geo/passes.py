@@ -21,6 +21,8 @@ from tiretrack.tracking.tracks import Shot
 
 _BY_PATTERN = 0.01
 """The weight of a pairing by position alone, against one between registered pictures."""
+_LONE = 1.5
+"""One object is no pattern: further off than this many times the poses' doubt, it is likelier another."""
 
 
 def join_passes(shots: Sequence[Shot], stations: Stations, merger: Merger, least: float) -> Poses:
@@ -76,7 +78,10 @@ class _Passes:
             linked = poses.block[first] == poses.block[second]
             doubt = 0.025 if linked else float(np.hypot(*poses.centre_doubt_m[both]) / abs(theirs))
             earlier, later = self._shots[first], self._shots[second]
-            if motion := align(earlier.marks, later.marks, guess, doubt, later.aspect):
+            motion = align(earlier.marks, later.marks, guess, doubt, later.aspect)
+            if motion and (
+                len(motion.starts) > 1 or abs(motion.ends - guess(motion.starts))[0] < _LONE * doubt
+            ):
                 self._merger.vote(first, second, motion, _BY_PATTERN)
 
     def _levelled_corners(self, shot: int) -> Corners:
