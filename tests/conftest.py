@@ -58,3 +58,39 @@ def fake_detector(monkeypatch):
     import fakes
 
     return fakes.install(fakes.DarkSpots(), monkeypatch.setattr)
+
+
+@pytest.fixture(scope="session")
+def field():
+    """Makes a lawn with the same rendered tire at each centre, and gives it with their boxes."""
+    import numpy as np
+
+    from tiretrack.boxes import as_boxes
+    from tiretrack.synth.scenes import paste_tires
+
+    def make(width, height, centres, diameter_px):
+        image = np.random.default_rng(0).normal((110, 140, 80), 6, (height, width, 3)).astype(np.uint8)
+        boxes = [paste_tires(image, centre, diameter_px, np.random.default_rng(3)) for centre in centres]
+        return image, as_boxes(boxes)
+
+    return make
+
+
+def _pretrained(name):
+    from tiretrack.errors import TiretrackError
+    from tiretrack.models.pretrained import fetch
+
+    try:
+        return fetch(name)
+    except TiretrackError:
+        pytest.skip(f"needs timm/{name} from Hugging Face")
+
+
+@pytest.fixture(scope="session")
+def resnet50():
+    return _pretrained("resnet50.a1_in1k")
+
+
+@pytest.fixture(scope="session")
+def mobilenet():
+    return _pretrained("mobilenetv3_large_100.ra_in1k")
