@@ -181,6 +181,19 @@ def test_boxes_follow_their_tires_between_examined_frames(waypoints):
     assert len(distances) == pytest.approx(shown, rel=0.15)
 
 
+def test_boxes_follow_the_picture_when_the_drone_stops_and_turns_between_examined_frames():
+    flown = flight(waypoints=[(32, 40), (32, 30), (42, 30)], roofs=[(37, 31, 43, 35, 4)], speed_m_s=6)
+    one = scan(flown, gps=False)
+    tires = reported(one)
+    carrier, distances = Carrier(one, tires), []
+    for frame in range(flown.frame_count):
+        truth = dict(zip(*flown.truth(frame), strict=True))
+        for index, box in carrier.at(frame, flown.frame(frame)):
+            if (true := truth.get(identity(flown, tires[index].best))) is not None:
+                distances.append(np.hypot(*np.diff(centres(as_boxes([box, true])), axis=0)[0]))
+    assert np.quantile(distances, 0.95) < 5
+
+
 @pytest.mark.parametrize("every", [1, 6, 29])
 def test_a_box_that_moves_more_than_its_width_is_one_tire(cli, ffmpeg, fake_detector, every):
     ffmpeg(

@@ -25,7 +25,7 @@ _STEPS = 32768
 
 def sketch(image: Image) -> Sketch:
     """Describe a picture so that it can be registered against others, whatever their size and heading."""
-    grey = _small_grey(image)
+    grey = small_grey(image, _LONG_SIDE)
     height, width = grey.shape
     orb = cv2.ORB.create(
         4 * _CORNERS, 1.3, nlevels=3, edgeThreshold=_PATCH_PX // 2 + 2, patchSize=_PATCH_PX, fastThreshold=5
@@ -61,14 +61,14 @@ class Corners:
         return cls(points, sketch["descriptors"], np.radians(2.0 * sketch["angles"]), float(height / width))
 
 
-def _small_grey(image: Image) -> NDArray[np.uint8]:
+def small_grey(image: Image, long_side: int) -> NDArray[np.uint8]:
     """Bilinear sampling to twice the size and then averaging is far quicker than averaging all of 4K."""
     height, width = image.shape[:2]
-    scale = min(_LONG_SIDE / max(height, width), 1)
+    scale = min(long_side / max(height, width), 1)
     size = (max(round(width * scale), 1), max(round(height * scale), 1))
     larger = cv2.resize(image, (2 * size[0], 2 * size[1])) if scale < 0.5 else image
-    grey = cv2.resize(cv2.cvtColor(larger, cv2.COLOR_RGB2GRAY), size, interpolation=cv2.INTER_AREA)
-    return np.asarray(grey, np.uint8)
+    grey = cv2.cvtColor(larger, cv2.COLOR_RGB2GRAY) if larger.ndim == 3 else larger
+    return np.array(cv2.resize(grey, size, interpolation=cv2.INTER_AREA), np.uint8)
 
 
 def _spread(corners: Sequence[cv2.KeyPoint]) -> list[cv2.KeyPoint]:
