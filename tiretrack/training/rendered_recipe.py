@@ -140,4 +140,4 @@ def from_footage(job: Job) -> Outcome:
         raise UsageError(f"--model {job.model}: this recipe trains mobile, r50, r101 or localizer.")
     model = _mobile(job) if job.model == "mobile" else _resnet(job, load_model(find("mobile")))
     validation.set_threshold(model, validation.quiet_threshold(job.session, model, job.split.val))
-    return Outcome(model if job.model == "mobile" else replace(model, localizer=None), trained_on)
+    return Outcome(model, trained_on)

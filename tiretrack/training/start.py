@@ -23,7 +23,7 @@ def adapted(name: str | Path, classes: Sequence[str]) -> Model:
             continue
         values = source.state_dict()
         for key, value in values.items():
-            if layout := _ROWS_PER_CLASS.get(key.split(".")[-2]):
+            if layout := _ROWS_PER_CLASS.get(key.removeprefix("roi_heads.box_predictor.").split(".")[0]):
                 rows, background = layout
                 order = torch.tensor([0] * background + [origin + background for origin in origins])
                 values[key] = value.unflatten(0, (-1, rows))[order].flatten(0, 1)

@@ -1,0 +1,141 @@
+"""Measures the shipped models, and prints the figures of docs/models.md. `make accuracy` runs it."""
+
+import argparse
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from safetensors.torch import load_file, save_file
+
+import tiretrack
+from tiretrack.boxes import as_boxes
+from tiretrack.labels import read_labels
+from tiretrack.media.photo import read_photo
+from tiretrack.models import pyramid
+from tiretrack.models.cards import read_card, to_metadata
+from tiretrack.models.inference import TorchDetector
+from tiretrack.models.registry import find
+from tiretrack.models.trunks import GrownBlock
+from tiretrack.models.weights import load_model
+from tiretrack.scoring.metrics import coco_metrics
+
+BANDS_PX = ((25, 40), (40, 70), (70, 130), (130, 250))
+AS_IN_4K = 0.5 * pyramid.TIRE_CM / pyramid.TIRE_PX
+"""The ground scale at which a small picture is searched at half size, as a 4K frame is."""
+CPU = torch.device("cpu")
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("data", type=Path)
+parser.add_argument("--models", nargs="*", default=["mobile", "mobile --localize", "r50", "r101"])
+parser.add_argument("--folder", type=Path, default=Path("build/accuracy"))
+parser.add_argument("--stamp", action="store_true", help="write the figures into the weights files")
+args = parser.parse_args()
+SITES = [args.data / "backgrounds/chia", args.data / "photo_survey"]
+
+
+def labelled(folder):
+    return [(read_photo(frame.image), frame) for frame in read_labels(folder / "gt.json").frames()]
+
+
+def rendered(number, band):
+    if not (folder := args.folder / f"{band[0]}-{band[1]}").exists():
+        side = max(640, 5 * band[1])
+        tiretrack.synth(SITES, folder, count=32, side_px=side, tire_px=band, seed=900 + number, model=None)
+    return labelled(folder)
+
+
+def turned(image, frame):
+    def turn(boxes):
+        return as_boxes(boxes[:, [1, 2, 3, 0]] * (1, -1, 1, -1) + (0, image.shape[1], 0, image.shape[1]))
+
+    return np.rot90(image).copy(), replace(frame, boxes=turn(frame.boxes), ignore=turn(frame.ignore))
+
+
+def recompressed(image, frame):
+    return cv2.imdecode(
+        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], cv2.IMREAD_COLOR
+    ), frame
+
+
+CHANGES = {
+    "30% darker": lambda image, frame: (cv2.convertScaleAbs(image, alpha=0.7), frame),
+    "30% brighter": lambda image, frame: (cv2.convertScaleAbs(image, alpha=1.3), frame),
+    "JPEG quality 60": recompressed,
+    "turned by 90°": turned,
+}
+
+
+def run(detector, pairs, cm_per_px=None):
+    return [detector([image], [cm_per_px])[0] for image, _ in pairs]
+
+
+def judged(detector, pairs, found):
+    return coco_metrics([frame for _, frame in pairs], found, detector.card.threshold)
+
+
+def real(detector, change=lambda *pair: pair):
+    frames, crops, heap = ([change(*pair) for pair in pairs] for pairs in (FRAMES, CROPS, HEAP))
+    in_frames = run(detector, frames)
+    at = judged(detector, frames, in_frames).at_threshold
+    cefet = next(index for index, (_, frame) in enumerate(frames) if "cefet" in frame.source)
+    in_cefet = judged(detector, frames[cefet:][:1], in_frames[cefet:][:1]).at_threshold.found
+    in_crops = judged(detector, crops, run(detector, crops)).at_threshold.found
+    in_heap = int((run(detector, heap)[0].scores >= detector.card.threshold).sum())
+    return (
+        f"{at.found} of {at.found + at.missed} tires ({in_cefet} of CEFET's 5) and "
+        f"{at.false_alarms} false alarms in {len(frames)} aerial frames; "
+        f"{in_crops} of {len(crops)} thumbnails; {in_heap} in a heap"
+    )
+
+
+def on_rendered(detector):
+    found = [run(detector, pairs, AS_IN_4K) for pairs in BANDS]
+    pairs = [pair for band in BANDS for pair in band]
+    whole = judged(detector, pairs, [each for band in found for each in band])
+    bands = ", ".join(f"{judged(detector, *each).AP50:.3f}" for each in zip(BANDS, found, strict=True))
+    count = sum(len(frame.boxes) for _, frame in pairs)
+    return f"AP50 {whole.AP50:.3f} and AP {whole.AP:.3f} on {count} tires; AP50 by size {bands}"
+
+
+def seconds_per_frame(detector):
+    pairs = [pair for pair in FRAMES if pair[0].shape[1] > 3000][:4]
+    start = time.perf_counter()
+    run(detector, pairs)
+    return (time.perf_counter() - start) / len(pairs)
+
+
+def stamp(name, measured):
+    card = read_card(path := find(name))
+    # The ResNets borrow the second look of `mobile`, which then ships only once.
+    own = "detector." if name.startswith("r") else ""
+    tensors = {key: value.clone() for key, value in load_file(path).items() if key.startswith(own)}
+    save_file(tensors, path, to_metadata(replace(card, provenance=card.provenance | {"measured": measured})))
+
+
+FRAMES, CROPS = labelled(args.data / "real_frames"), labelled(args.data / "real_tire_crops")
+HEAP = [(read_photo(args.data / "real_tires_to_look_at/dump_pile.jpg"), FRAMES[0][1])]
+BANDS = [rendered(number, band) for number, band in enumerate(BANDS_PX)]
+for name in args.models:
+    model = load_model(find(name.split()[0]))
+    detector = TorchDetector(model, CPU, load_model(find("localizer")).localizer if " " in name else None)
+    measured = {"Real": real(detector), "Rendered": on_rendered(detector)}
+    figures = {
+        "Threshold": model.card.threshold,
+        **measured,
+        "4K frame": f"{seconds_per_frame(detector):.2f} s",
+    }
+    if name == "mobile":
+        figures |= {label: real(detector, change) for label, change in CHANGES.items()}
+        exact = TorchDetector(model, CPU, dtype=torch.float32)
+        figures |= {"In float32, real": real(exact), "In float32, rendered": on_rendered(exact)}
+    if name == "r101":
+        for block in model.detector.modules():
+            if isinstance(block, GrownBlock):
+                block.block.bn3.weight.detach().zero_(), block.block.bn3.bias.detach().zero_()
+        figures["With the grown blocks zeroed"] = on_rendered(TorchDetector(model, CPU))
+    print(name, *(f"  {label}: {value}" for label, value in figures.items()), sep="\n", flush=True)
+    if args.stamp and " " not in name:
+        stamp(name, measured)

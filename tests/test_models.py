@@ -1,0 +1,175 @@
+"""The networks, their files, and the search of a picture at several scales."""
+
+import json
+import pickle
+
+import numpy as np
+import pytest
+import torch
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from safetensors.torch import load_file, save_file
+
+from tiretrack.boxes import Detections, as_boxes, iou, paired_iou
+from tiretrack.errors import TiretrackError
+from tiretrack.media.photo import write_photo
+from tiretrack.models import devices, pretrained, pyramid, windows
+from tiretrack.models.architectures import DETECTORS, PAPER_FPN
+from tiretrack.models.cards import SHIPPED, read_card
+from tiretrack.models.inference import Batcher, SecondLook, TorchDetector
+from tiretrack.models.rcnn import Example, FasterRCNN
+from tiretrack.models.weights import load_model, save_model
+
+CPU = torch.device("cpu")
+quick = settings(max_examples=40, derandomize=True, deadline=None)
+
+
+@pytest.fixture(scope="module")
+def mobile():
+    return load_model(SHIPPED / "mobile.safetensors")
+
+
+@quick
+@given(st.integers(100, 9000), st.integers(100, 300), st.floats(0, 1), st.floats(0, 1), st.floats(20, 320))
+def test_every_object_is_claimed_whole_once_on_a_level(width, height, x, y, side):
+    side = min(side, height - 1, width - 1)
+    corner = np.array([x * (width - side), y * (height - side)])
+    box, claims = as_boxes([*corner, *(corner + side)]), []
+    for tile in pyramid.tiles(np.zeros((height, width, 3), np.uint8), 0.5, 320):
+        seen = as_boxes(box * (tile.scale * 2) - tile.origin * 2)
+        if len(claimed := tile.claim(Detections(seen, np.ones(1, np.float32), np.zeros(1, np.int64)))):
+            assert (seen[0, :2] > -0.01).all() and (seen[0, 2:] < np.add(tile.image.shape[1::-1], 0.01)).all()
+            assert paired_iou(claimed.boxes, box) > 0.99
+            claims.append(tile.scale)
+    assert claims and len(claims) == len(set(claims))
+
+
+@quick
+@given(st.integers(40, 200), st.integers(40, 200), st.integers(8, 39), st.sampled_from([64, 128, 224]))
+def test_a_window_shows_its_box_where_the_shares_say(x, y, half, side):
+    image = np.zeros((240, 240, 3), np.uint8)
+    image[y - half : y + half, x - half : x + half] = 255
+    box = as_boxes([x - half, y - half, x + half, y + half])
+    frame = windows.around(box)
+    rows, columns = np.nonzero(windows.cut(image, frame[0], side)[..., 0] > 127)
+    shown = as_boxes([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
+    assert np.abs(shown - windows.into(box, frame) * side).max() <= 1
+    assert np.allclose(windows.out_of(windows.into(box, frame), frame), box, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    "spec", [DETECTORS["mobile"], DETECTORS["r50-c4"], PAPER_FPN["r50"]], ids=["mobile", "c4", "fpn"]
+)
+def test_an_empty_picture_trains(spec):
+    empty = Example(
+        torch.zeros(64, 70, 3, dtype=torch.uint8), torch.zeros(0, 4), torch.zeros(0, dtype=torch.int64)
+    )
+    losses = FasterRCNN(spec, 2, imagenet=False).train()([empty])
+    assert all(torch.isfinite(loss) for loss in losses.values()) and losses["loss_classifier"] > 0
+
+
+@pytest.mark.parametrize("name", ["r101", "r101-c4"])
+def test_resnet_101_has_23_blocks_in_its_third_stage(name):
+    network = FasterRCNN(DETECTORS[name], 1, imagenet=False)
+    stages = next(module.stages for module in network.modules() if hasattr(module, "stages"))
+    assert len(stages[2]) == 23
+
+
+def test_half_precision_keeps_boxes_exact_far_from_the_origin(mobile, field):
+    image, _ = field(3800, 200, [(x, 100) for x in (100, 1900, 3700)], 44)
+    exact, half = (
+        TorchDetector(mobile, CPU, dtype=dtype)([image], [None])[0]
+        for dtype in (torch.float32, torch.bfloat16)
+    )
+    exact = exact[exact.scores > mobile.card.threshold]
+    assert len(exact) == 3 and iou(exact.boxes, half.boxes).max(axis=1).min() > 0.9
+
+
+def test_a_tire_on_a_seam_is_found_once(mobile, field):
+    image, truth = field(6000, 400, [(2990, 60), (3000, 200), (3012, 340)], 48)
+    found = TorchDetector(mobile, CPU)([image], [None])[0]
+    assert (iou(truth, found.boxes[found.scores > mobile.card.threshold]) > 0.1).sum(axis=1).tolist() == [
+        1,
+        1,
+        1,
+    ]
+
+
+def test_more_than_a_hundred_tires_are_found(mobile, field):
+    image, truth = field(900, 700, [(x, y) for x in range(50, 880, 60) for y in range(50, 680, 60)], 44)
+    found = TorchDetector(mobile, CPU)([image], [None])[0]
+    assert (iou(truth, found.boxes[found.scores > mobile.card.threshold]).max(axis=1) > 0.5).sum() > 120
+
+
+def test_a_second_look_does_not_move_a_box_onto_a_neighbour(mobile, monkeypatch):
+    look = SecondLook(mobile.localizer, CPU)
+    monkeypatch.setattr(
+        look, "opinions", lambda cuts: (np.ones((1, 1), np.float32), as_boxes([0.5, 0.2, 1, 0.8]))
+    )
+    candidate = Detections(as_boxes([40, 40, 80, 80]), np.ones(1, np.float32), np.zeros(1, np.int64))
+    assert (look(np.zeros((120, 120, 3), np.uint8), candidate).boxes == candidate.boxes).all()
+
+
+def test_batches_shrink_when_memory_runs_out():
+    def run(batch):
+        if len(batch) > 2:
+            raise torch.OutOfMemoryError
+        return [2 * item for item in batch]
+
+    batcher = Batcher(8)
+    assert batcher(run, list(range(9))) == list(range(0, 18, 2)) and batcher.size == 2
+
+
+def test_saved_weights_load_unchanged(mobile, tmp_path):
+    save_model(mobile, tmp_path / "copy.safetensors")
+    copy, original = load_file(tmp_path / "copy.safetensors"), load_file(SHIPPED / "mobile.safetensors")
+    assert copy.keys() == original.keys() and all(copy[name].equal(original[name]) for name in copy)
+    assert read_card(tmp_path / "copy.safetensors") == mobile.card
+
+
+def test_a_pickle_is_refused_unread(cli, tmp_path):
+    class Touch:
+        def __reduce__(self):
+            return (tmp_path / "ran").touch, ()
+
+    (tmp_path / "model.pt").write_bytes(pickle.dumps(Touch()))
+    write_photo(tmp_path / "a.jpg", np.zeros((64, 64, 3), np.uint8))
+    result = cli("detect", "a.jpg", "--model", "model.pt")
+    assert result.code and "model.pt: not a tiretrack weights file" in result.err
+    assert not (tmp_path / "ran").exists()
+
+
+def test_weights_of_a_later_format_ask_for_an_upgrade(tmp_path):
+    save_file({"a": torch.zeros(1)}, tmp_path / "new.safetensors", {"tiretrack": json.dumps({"format": 99})})
+    with pytest.raises(TiretrackError, match="newer tiretrack"):
+        read_card(tmp_path / "new.safetensors")
+
+
+def test_a_model_without_weights_prints_how_to_train_it(cli, tmp_path):
+    write_photo(tmp_path / "a.jpg", np.zeros((64, 64, 3), np.uint8))
+    result = cli("detect", "a.jpg", "--model", "r101-c4")
+    assert result.code == 2 and "tiretrack train LABELS --model r101-c4 --recipe thesis" in result.err
+
+
+def test_without_a_network_the_error_says_what_to_download(monkeypatch):
+    def offline(*_):
+        raise ConnectionError
+
+    monkeypatch.setattr(pretrained, "cached", lambda _: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    with pytest.raises(TiretrackError, match=r"hf download timm/resnet50\.a1_in1k"):
+        load_model(SHIPPED / "r50.safetensors")
+
+
+def test_another_pretrained_file_is_refused(monkeypatch):
+    monkeypatch.setattr(pretrained, "fetch", lambda _: SHIPPED / "mobile.safetensors")
+    with pytest.raises(TiretrackError, match=r"not the timm/resnet50\.a1_in1k"):
+        load_model(SHIPPED / "r50.safetensors")
+
+
+def test_an_nvidia_card_with_a_cpu_torch_is_explained(monkeypatch, caplog):
+    monkeypatch.setattr(torch.version, "cuda", None)
+    monkeypatch.setattr(devices.shutil, "which", lambda _: "nvidia-smi")
+    monkeypatch.setattr(devices.log, "handlers", [caplog.handler])
+    devices.choose_device("auto")
+    assert "Install a CUDA build" in caplog.text
