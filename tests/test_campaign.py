@@ -168,6 +168,17 @@ def test_a_full_disk_leaves_the_last_results_as_they_were(cli, monkeypatch):
     assert outputs(Path("results")) == before
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="caps the size of files as Linux does")
+def test_a_disk_that_fills_while_a_video_is_encoded_leaves_none_of_it(cli):
+    cli("detect", write_pan("video.mp4", frames=900, speed=1), "--every", 450, "--no-video")
+    before = outputs(Path())
+    blocks = max(len(content) for name, content in before.items() if name != "video.mp4") // 512 + 1
+    capped = ["sh", "-c", f'ulimit -f {blocks}; exec "$@"', "sh", *COMMAND, "detect", "--every", "450"]
+    result = subprocess.run(capped, capture_output=True, text=True)
+    assert result.returncode == 1 and "Free some space" in result.stderr, result.stderr
+    assert outputs(Path()) == before and not list(Path().rglob(".partial*"))
+
+
 @pytest.mark.parametrize("again", [["a.mp4", "b.mp4"], ["b.mp4"]])
 def test_a_workbook_that_excel_holds_open_costs_only_itself(cli, monkeypatch, again):
     write_pan("b.mp4", seed=1)

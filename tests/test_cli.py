@@ -4,6 +4,7 @@ import os
 import shlex
 import subprocess
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -28,6 +29,11 @@ def test_every_command_has_an_example_and_a_function(cli, command):
     help_text = " ".join(cli(command, "--help").out.split())
     assert f"tiretrack {command}" in help_text.partition("Example")[2]
     assert inspect.isfunction(getattr(tiretrack, command))
+
+
+def test_opencv_is_the_build_that_needs_no_display():
+    required = [line for line in metadata.requires("tiretrack") if line.startswith("opencv")]
+    assert len(required) == 1 and required[0].startswith("opencv-python-headless")
 
 
 def test_version(cli):

@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import sys
+import time
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ import tiretrack
 from tiretrack.media.photo import read_photo, write_photo
 from tiretrack.media.video import Video
 from tiretrack.media.writer import write_video
+from tiretrack.runs import sampling, scanning, settings
 
 pytestmark = pytest.mark.usefixtures("fake_detector")
 TABLES = {
@@ -122,6 +125,25 @@ def test_coco_results_and_mot_text_hold_the_same_boxes(cli):
 def test_decord_finds_the_same_tires(cli):
     pytest.importorskip("decord")
     assert "Found 3 tires" in cli("detect", write_pan("video.mp4"), "--decoder", "decord", "--no-video").out
+
+
+def test_decord_is_needed_only_when_asked_for(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "decord", None)
+    assert cli("detect", write_pan("video.mp4", frames=1)).code == 0
+    result = cli("detect", "--decoder", "decord")
+    assert result.code == 2 and "pip install decord" in result.err
+
+
+def test_decord_is_loaded_after_the_detector(cli, monkeypatch, fake_detector):
+    """Loaded before CUDA has started, it crashes torch."""
+    order = []
+    monkeypatch.setattr(
+        scanning, "_loaded", lambda *_: time.sleep(0.1) or order.append("model") or fake_detector
+    )
+    monkeypatch.setattr(sampling, "DecordVideo", lambda path, memory: order.append("decord") or Video(path))
+    monkeypatch.setattr(settings, "find_spec", bool)
+    cli("detect", write_pan("video.mp4", frames=1), "--decoder", "decord", "--no-video")
+    assert order.index("model") < order.index("decord")
 
 
 def test_a_cut_off_video_is_examined_and_named(cli):

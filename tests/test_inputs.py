@@ -1,12 +1,16 @@
 """Finding footage, naming it, and reading photos."""
 
+import os
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
 import numpy as np
 import PIL.Image
 import pytest
+from fakes import COMMAND
 
 from tiretrack.errors import TiretrackError
 from tiretrack.files import make_folder
@@ -106,15 +110,20 @@ def test_every_kind_of_pixel_becomes_rgb(tmp_path, mode):
     assert np.array_equal(read_photo(tmp_path / "a.png"), np.full((8, 8, 3), 128))
 
 
-@pytest.mark.parametrize("side", [13_000, 100_000])
-def test_a_huge_photo_is_refused_from_its_header(tmp_path, side):
-    PIL.Image.new("L", (1, 1)).save(path := tmp_path / "huge.png")
-    data = bytearray(path.read_bytes())
-    data[16:24] = struct.pack(">II", side, side)
-    data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
-    path.write_bytes(data)
-    with pytest.raises(TiretrackError, match=r"huge\.png: larger than the limit"):
-        read_photo(path)
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory as Linux does")
+def test_pictures_past_the_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path, ffmpeg):
+    for side in (13_000, 100_000):
+        PIL.Image.new("L", (1, 1)).save(path := tmp_path / f"{side}.png")
+        data = bytearray(path.read_bytes())
+        data[16:24] = struct.pack(">II", side, side)
+        data[29:33] = struct.pack(">I", zlib.crc32(data[12:29]))
+        path.write_bytes(data)
+    ffmpeg("-f", "lavfi", "-i", "color=s=8208x8208", "-frames:v", 1, "-c:v", "mjpeg", tmp_path / "huge.avi")
+    ffmpeg("-i", tmp_path / "huge.avi", "-c", "copy", tmp_path / "huge.mov")
+    capped = ["sh", "-c", 'ulimit -d 1000000; ulimit -t 20; exec "$@"', "sh", *COMMAND, "detect", "."]
+    one_thread = {**os.environ, "OMP_NUM_THREADS": "1"}
+    result = subprocess.run(capped, cwd=tmp_path, env=one_thread, capture_output=True, text=True)
+    assert result.returncode == 1 and result.stderr.count("larger than the limit") == 4, result.stderr
 
 
 def test_broken_photos_say_why(tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from tiretrack.errors import TiretrackError
-from tiretrack.media import container, decoding
+from tiretrack.media import decoding
 from tiretrack.media import index as packet_index
 from tiretrack.media.decord_video import DecordVideo
 from tiretrack.media.video import Video
@@ -44,6 +44,13 @@ RECIPES = {
     "h264.avi": f"{NUMBERED} 100 {X264} -g 25 -bf 3",
     "thumbnail_first.mp4": "-f lavfi -i color=blue:s=640x360:d=0.04 -i {base.mp4} "
     "-map 0 -map 1 -c:v:0 mjpeg -c:v:1 copy",
+    "bare.h264": "-i {base.mp4} -c copy",
+    "bare.h265": "-i {hevc10.mp4} -c copy",
+    "base.flv": "-i {base.mp4} -c copy",
+    "mpeg2.mpg": "-i {base.mp4} -c:v mpeg2video -q:v 2 -bf 2",
+    "mpeg2.mxf": "-i {base.mp4} -r 30000/1001 -c:v mpeg2video -q:v 2 -bf 2",
+    "mpeg4.avi": "-i {base.mp4} -c:v mpeg4 -q:v 2 -bf 2",
+    "base.wmv": "-i {base.mp4} -c:v wmv2 -q:v 2",
     "São João.MOV": "-i {base.mp4} -c copy",
     "long.mp4": "-f lavfi -i color=gray:s=640x360:r=30 -frames:v 900 -preset ultrafast -pix_fmt yuv420p",
     "709tv.mp4": f"{GREEN} scale=out_color_matrix=bt709,format=yuv420p -colorspace bt709",
@@ -63,6 +70,8 @@ SHOWN = {
     ),
     **dict.fromkeys(["hevc10.mp4", "vp8.webm", "vfr.mp4", "vfr.mkv", "mjpeg.avi", "h264.avi"], range(100)),
     **dict.fromkeys(["thumbnail_first.mp4", "São João.MOV"], range(100)),
+    **dict.fromkeys(["bare.h264", "bare.h265", "base.flv", "mpeg2.mpg", "mpeg2.mxf"], range(100)),
+    **dict.fromkeys(["mpeg4.avi", "base.wmv"], range(100)),
     "trimmed.mp4": range(15, 100),
     "gop250.mp4": range(431),
     "trimmed131.mp4": range(131, 431),
@@ -222,6 +231,13 @@ def test_damage_in_the_middle_spares_the_other_frames(clip, tmp_path):
         assert "damaged" in video.notes[0]
 
 
+def test_a_file_that_stops_being_readable_is_an_error_and_not_a_shorter_video(clip, tmp_path):
+    path = first_part(clip("mjpeg.avi"), tmp_path / "card.avi", share=1)
+    with Video(path) as video, pytest.raises(TiretrackError, match=r"card\.avi: .*unplugged"):
+        first_part(path, path)
+        list(video.frames([10, 90]))
+
+
 def test_tags_in_a_windows_code_page_are_no_obstacle(clip, ffmpeg, tmp_path):
     ffmpeg("-i", clip("h264.avi"), "-c", "copy", "-metadata", "title=SXo Paulo", tmp_path / "a.avi")
     (tmp_path / "a.avi").write_bytes((tmp_path / "a.avi").read_bytes().replace(b"SXo P", b"S\xe3o P"))
@@ -262,12 +278,6 @@ def test_mutated_files_give_frames_or_a_message(clip, tmp_path):
         except TiretrackError as error:
             assert name in str(error)
     assert opened > 15
-
-
-def test_frames_past_the_size_limit_are_refused(clip, monkeypatch):
-    monkeypatch.setattr(container, "MAX_FRAME_PIXELS", 100 * 70)
-    with pytest.raises(TiretrackError, match="larger than the limit"):
-        Video(clip("base.mp4"))
 
 
 @pytest.mark.parametrize("suffix", [".mp4", ".m3u8"])

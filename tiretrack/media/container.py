@@ -12,6 +12,7 @@ from tiretrack.errors import TiretrackError
 from tiretrack.files import explained
 
 MAX_FRAME_PIXELS = 8192 * 8192
+TOO_LARGE = "its frames are larger than the limit of 8192x8192. Scale it down."
 DECODER_OPTIONS = {"max_pixels": str(MAX_FRAME_PIXELS)}
 
 # Playlists and image sequences name other files and addresses, so only self-contained formats are opened.
@@ -45,7 +46,7 @@ def main_stream(container: InputContainer, path: Path) -> VideoStream:
         raise TiretrackError(f"{path}: holds no video that can be decoded. Convert it to H.264.")
     stream = max(moving, key=lambda stream: (stream.frames != 1, _pixels(stream)))
     if _pixels(stream) > MAX_FRAME_PIXELS:
-        raise TiretrackError(f"{path}: its frames are larger than the limit of 8192x8192. Scale it down.")
+        raise TiretrackError(f"{path}: {TOO_LARGE}")
     return stream
 
 

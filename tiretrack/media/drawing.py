@@ -102,7 +102,8 @@ class VideoCanvas(Canvas):
         super().__init__(width, height, zoom)
         # A copy, since the decoder may still need the picture to predict others from.
         self._samples = np.empty((height * 3 // 2, width), np.uint8)
-        self._planes = [self._samples[:height], *self._samples[height:].reshape(2, height // 2, width // 2)]
+        self.luma = self._samples[:height]
+        self._planes = [self.luma, *self._samples[height:].reshape(2, height // 2, width // 2)]
         for plane, source in zip(self._planes, picture.planes, strict=True):
             rows = np.asarray(source).reshape(source.height, source.line_size)
             plane[:] = np.rot90(rows[:, : source.width], quarter_turns)

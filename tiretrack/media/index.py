@@ -14,6 +14,7 @@ from av.container import InputContainer
 from numpy.typing import NDArray
 
 from tiretrack import __version__, files
+from tiretrack.errors import TiretrackError
 from tiretrack.media.container import DECODER_OPTIONS, main_stream, open_container
 
 HIDDEN = -1
@@ -50,7 +51,7 @@ class PacketIndex:
             self._rows = np.fromiter(map(_row, self._ahead), _ROW)
             self._next = len(self._rows)
             self._packet_of = self._shown_packets()
-            if kept:
+            if kept and kept.name.startswith(files.stamp(path)):  # Not if it changed or went meanwhile.
                 with files.atomic(kept) as partial:
                     np.savez(partial, rows=self._rows, shown=self._packet_of)
         self._frame_of = np.full(len(self._rows), HIDDEN)
@@ -130,6 +131,11 @@ class PacketIndex:
             self._next += 1
             if self._next > first:
                 yield self._next - 1, packet
+        if self._next <= last:
+            raise TiretrackError(
+                f"{self._path}: it changed, or its disk was unplugged, while it was read. "
+                "Run the command again."
+            )
 
     def _seek(self, first: int) -> bool:
         """Go to packet `first` or before it. Demuxers land where they like, so look where this one did."""

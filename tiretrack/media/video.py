@@ -12,7 +12,7 @@ from av.video.reformatter import VideoReformatter
 
 from tiretrack.boxes import Image
 from tiretrack.errors import TiretrackError
-from tiretrack.media.container import is_cut_off
+from tiretrack.media.container import TOO_LARGE, is_cut_off
 from tiretrack.media.decoding import decode
 from tiretrack.media.index import PacketIndex
 
@@ -37,8 +37,11 @@ class Video:
         self.frame_count = len(index)
         self.codec = index.stream.codec_context.codec.canonical_name
         if (first := index.first_picture()) is None:
+            cause = "no frame of it can be decoded. Copy it from the card again."
+            if not index.stream.codec_context.width:  # FFmpeg forgets a size that it has refused.
+                cause = f"it is damaged, or {TOO_LARGE}"
             self.close()
-            raise TiretrackError(f"{path}: no frame of it can be decoded. Copy it from the card again.")
+            raise TiretrackError(f"{path}: {cause}")
         self.quarter_turns = round(first.rotation / 90) % 4
         """Anticlockwise, from the stored picture to the upright one."""
         self._first = first if first.pts == 0 and not first.is_corrupt else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from tiretrack.boxes import as_boxes
+from tiretrack.boxes import Image, as_boxes
 from tiretrack.media.drawing import Canvas, PhotoCanvas, video_canvases
 from tiretrack.media.inputs import ANNOTATED
 from tiretrack.media.photo import read_photo, write_photo
@@ -52,15 +52,15 @@ def annotate(drawing: Drawing, progress: Progress) -> None:
     carrier = Carrier(drawing.scan, list(drawing.tires.values()))
     seen: set[int] = set()
 
-    def draw(canvas: Canvas, frame: int) -> None:
-        shown = dict(carrier.at(frame))
+    def draw(canvas: Canvas, frame: int, picture: Image) -> None:
+        shown = dict(carrier.at(frame, picture))
         seen.update(shown)
         canvas.boxes(as_boxes(list(shown.values())), [str(numbers[index]) for index in shown])
         canvas.caption(f"Tires: {len(seen)}")
 
     if footage.kind == "photo":
         photo = PhotoCanvas(read_photo(footage.path))
-        draw(photo, 0)
+        draw(photo, 0, photo.image)
         write_photo(drawing.path, photo.image, quality=90)
         return
     size = _fitted(footage.width, footage.height, drawing.height)
@@ -70,7 +70,7 @@ def annotate(drawing: Drawing, progress: Progress) -> None:
         ahead(video_canvases(video, *size), 4) as canvases,
     ):
         for frame, canvas in canvases:
-            draw(canvas, frame)
+            draw(canvas, frame, canvas.luma)
             writer.write(canvas.picture(), float(video.times[frame]))
             progress(footage.name, frame + 1, video.frame_count)
 
