@@ -74,6 +74,3 @@ DETECTORS = {
     "r101-c4": replace(_R50_C4, trunk="resnet101.a1_in1k"),
 }
 PAPER_FPN = {"r50": _R50_PAPER, "r101": replace(_R50_PAPER, trunk="resnet101.a1_in1k")}
-
-SECOND_LOOK_PX = 128
-LOCALIZER_PX = 224

@@ -12,8 +12,8 @@ from torchvision.ops import batched_nms
 from tiretrack.boxes import MIN_SCORE, Detections, Image, clip, paired_iou, sizes
 from tiretrack.models import pyramid, windows
 from tiretrack.models.devices import fastest_dtype, in_words
-from tiretrack.models.localizer import Localizer
-from tiretrack.models.precision import Network
+from tiretrack.models.localizer import Localizer, RingLocalizer
+from tiretrack.models.precision import Mixed, Network
 from tiretrack.models.weights import Model
 
 Item = TypeVar("Item")
@@ -24,14 +24,17 @@ MAX_CANDIDATES = 2000
 FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
-LOOK_SHARE = 0.6
-"""A second look's weight in the final logit, against the score that the candidate came with."""
+LOOK_SHARE, LOCALIZER_SHARE = 0.7, 0.2
+"""The weight of each opinion in the final logit, against the score that the candidate came with."""
+
+DOUBTFUL_PX, DOUBT = 15, 5
+"""Under this size, at the network's scale, look-alikes far outnumber tires: the odds fall by this power."""
 
 
 def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
     """A copy that is as quick as it can be."""
     network = deepcopy(network).fold_norms().use(dtype).requires_grad_(False)
-    for module in network.modules():
+    for module in (each for part in network.modules() if isinstance(part, Mixed) for each in part.modules()):
         if isinstance(module, torch.nn.Conv2d):
             module.to(dtype).to(memory_format=torch.channels_last)
     return network.to(device)
@@ -40,6 +43,12 @@ def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
 def distinct(found: Detections, overlap: float) -> Detections:
     columns = (torch.from_numpy(column) for column in (found.boxes, found.scores, found.labels))
     return found[batched_nms(*columns, overlap).numpy()]
+
+
+def _doubted(found: Detections, scale: float) -> Detections:
+    factor = np.minimum(1, sizes(found.boxes).max(axis=1, initial=0) * scale / DOUBTFUL_PX) ** DOUBT
+    scores = found.scores * factor / (found.scores * factor + 1 - found.scores + 1e-9)
+    return Detections(found.boxes, scores.astype(np.float32), found.labels)
 
 
 class Batcher:
@@ -66,6 +75,7 @@ class SecondLook:
     """Confirms candidates and refines their boxes, on windows of the full-size picture."""
 
     def __init__(self, network: Localizer, device: torch.device, dtype: torch.dtype | None = None) -> None:
+        self.share = LOOK_SHARE if isinstance(network, RingLocalizer) else LOCALIZER_SHARE
         self.network = ready(network, device, dtype or fastest_dtype(device))
         self.batches = Batcher(512 if device.type == "cuda" else 32)
 
@@ -84,8 +94,8 @@ class SecondLook:
         frames = windows.around(found.boxes)
         logits, shares = self.opinions([windows.cut(image, frame, self.network.side_px) for frame in frames])
         before = found.scores.clip(1e-4, 1 - 1e-4)
-        logit = LOOK_SHARE * logits[np.arange(len(found)), found.labels]
-        logit += (1 - LOOK_SHARE) * np.log(before / (1 - before))
+        logit = self.share * logits[np.arange(len(found)), found.labels]
+        logit += (1 - self.share) * np.log(before / (1 - before))
         boxes = clip(windows.out_of(shares, frames), image.shape[1], image.shape[0])
         # In a pile, a box that has moved far has been drawn onto a neighbour.
         boxes = np.where(paired_iou(boxes, found.boxes)[:, None] >= 0.55, boxes, found.boxes)
@@ -142,15 +152,21 @@ class TorchDetector:
 
     @torch.inference_mode()
     def __call__(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:
+        tires = self.card.classes == ("tire",)
         scales = [
-            pyramid.first_scale(image, known if self.card.classes == ("tire",) else None)
+            pyramid.first_scale(image, known if tires else None)
             for image, known in zip(images, cm_per_px, strict=True)
         ]
         results = []
-        for image, found in zip(images, self.candidates(images, scales), strict=True):
+        for image, scale, found in zip(images, scales, self.candidates(images, scales), strict=True):
             for look in self.looks:
                 found = found[: max(FEWEST_LOOKS, 2 * int((found.scores >= PLAUSIBLE).sum()))]
                 found = look(image, found)
+                found = (
+                    _doubted(found, scale)
+                    if tires and look is self.looks[0] and self.card.second_look
+                    else found
+                )
                 found = distinct(found[found.scores >= MIN_SCORE], 0.5)
             results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])
         return results

@@ -10,9 +10,8 @@ from torch import Tensor, nn
 from tiretrack import files
 from tiretrack.errors import TiretrackError
 from tiretrack.models import pretrained
-from tiretrack.models.architectures import LOCALIZER_PX, SECOND_LOOK_PX
 from tiretrack.models.cards import SHIPPED, Card, read_card, to_metadata
-from tiretrack.models.localizer import Localizer
+from tiretrack.models.localizer import FlatLocalizer, Localizer, RingLocalizer
 from tiretrack.models.rcnn import FasterRCNN
 
 
@@ -28,7 +27,7 @@ def build(card: Card, imagenet: bool) -> Model:
     """Untrained networks. A frozen trunk always comes from ImageNet."""
     spec, classes = card.architecture, len(card.classes)
     if spec is None:
-        return Model(card, None, Localizer(LOCALIZER_PX, classes, imagenet))
+        return Model(card, None, FlatLocalizer(classes, imagenet))
     if spec.frozen:
         digest = files.digest(source := pretrained.fetch(spec.trunk))
         if card.pretrained_digest not in (None, digest):
@@ -36,7 +35,7 @@ def build(card: Card, imagenet: bool) -> Model:
                 f"{source}: not the timm/{spec.trunk} that {card.model} was trained on. Delete it."
             )
         card = replace(card, pretrained_digest=digest)
-    look = Localizer(SECOND_LOOK_PX, classes, imagenet) if card.second_look else None
+    look = RingLocalizer(classes, imagenet) if card.second_look else None
     return Model(card, FasterRCNN(spec, classes, imagenet or spec.frozen), look)
 
 

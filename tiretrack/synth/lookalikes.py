@@ -181,6 +181,17 @@ def junk(rng: Generator, step: float) -> list[Solid]:
     ]
 
 
+def slabs(rng: Generator, step: float) -> list[Solid]:
+    """Benches, planks and crates, which from above resemble tires that stand upright."""
+    half = np.array([rng.uniform(0.4, 0.75), rng.uniform(0.08, 0.28), rng.uniform(0.03, 0.2)])
+    colour = colours.grey(rng, 0.015, 0.2) if rng.random() < 0.7 else colours.earth(rng) * 0.6
+    gap, height, count = half[1] * rng.uniform(2.1, 3), rng.uniform(0.1, 0.6), rng.integers(1, 4)
+    return [
+        lump(rng, half, colour, step, 0.3).moved(by=(0, (index - (count - 1) / 2) * gap, height))
+        for index in range(count)
+    ]
+
+
 def tangle(rng: Generator, step: float) -> list[Solid]:
     """Bare branches, roots or loose wire, whose loops and gaps can read as a heap."""
     colour = colours.plastic(rng) if rng.random() < 0.4 else colours.earth(rng) * rng.uniform(0.2, 1.5)
@@ -195,11 +206,25 @@ def tangle(rng: Generator, step: float) -> list[Solid]:
     return parts
 
 
-KINDS: dict[str, Callable[[Generator, float], list[Solid]]] = {
-    make.__name__: make
-    for make in (bucket, pot, drum, tank, manhole, pipe, dish, fan, hose, bicycle, car, person, junk, tangle)
+_MAKERS = {
+    bucket: 5,
+    pot: 3,
+    drum: 2,
+    tank: 3,
+    manhole: 2,
+    pipe: 1,
+    dish: 1,
+    fan: 1,
+    hose: 1.5,
+    bicycle: 1.5,
+    car: 1,
+    person: 0.5,
+    junk: 2,
+    slabs: 1.5,
+    tangle: 1.5,
 }
-_SHARES = np.array([5, 3, 2, 3, 2, 1, 1, 1, 1.5, 1.5, 1, 0.5, 2, 1.5])
+KINDS: dict[str, Callable[[Generator, float], list[Solid]]] = {make.__name__: make for make in _MAKERS}
+_SHARES = np.array(list(_MAKERS.values()))
 
 
 def any_group(rng: Generator, step: float) -> list[Solid]:

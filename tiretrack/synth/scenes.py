@@ -16,7 +16,7 @@ from tiretrack.synth.solids import Floats, floats, log_uniform, noise
 MIN_VISIBLE = 0.45
 """A tire that shows less of itself is neither asked for nor counted as a false alarm."""
 
-MIN_CONTRAST = 5
+MIN_CONTRAST = 8
 """Nor is one whose box, once filmed, varies by fewer grey levels."""
 
 _LINEAR = floats((np.arange(256) / 255) ** 2.2)

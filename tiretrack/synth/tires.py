@@ -133,7 +133,7 @@ def single(rng: Generator, step: float) -> list[Solid]:
         sunk = casing.half_width * rng.choice([0, rng.uniform(0, 1.2)], p=[0.8, 0.2])
         lying = _grounded(solid.moved(tilt(rng.uniform(0, 7)))).moved(by=(0, 0, -sunk))
         return [lying, *_contents(rng, casing, step)]
-    return [_grounded(solid.moved(tilt(rng.uniform(10, 62) if pose < 0.96 else rng.uniform(62, 90))))]
+    return [_grounded(solid.moved(tilt(rng.uniform(10, 62) if pose < 0.975 else rng.uniform(62, 90))))]
 
 
 def stack(rng: Generator, step: float) -> list[Solid]:
@@ -149,7 +149,7 @@ def stack(rng: Generator, step: float) -> list[Solid]:
 def row(rng: Generator, step: float) -> list[Solid]:
     """Tires side by side, fallen on each other like dominoes, or standing."""
     casing, colour, count = Casing.random(rng), rubber(rng), rng.integers(2, 7)
-    lean = rng.choice([0, rng.uniform(18, 55), rng.uniform(55, 90)], p=[0.4, 0.35, 0.25])
+    lean = rng.choice([0, rng.uniform(18, 55), rng.uniform(55, 90)], p=[0.45, 0.43, 0.12])
     gap = 2 * casing.half_width / np.sin(np.radians(lean)) if lean else 2 * casing.radius
     solids = []
     for index in range(count):

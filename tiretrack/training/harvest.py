@@ -12,7 +12,7 @@ from tiretrack.boxes import Boxes, Image, as_boxes, centres, clip, iou, sizes
 from tiretrack.models import windows
 from tiretrack.models.inference import TorchDetector
 from tiretrack.models.localizer import Window
-from tiretrack.synth import camera
+from tiretrack.synth import camera, cover
 from tiretrack.synth.scenes import Scene, Stock, compose
 from tiretrack.synth.solids import log_uniform
 from tiretrack.training.crops import Patch, ground_of, relit
@@ -111,10 +111,11 @@ def from_labels(
 
 
 def from_false_alarm(rng: Generator, picture: Picture, box: Boxes, label: int) -> Cutting:
-    """Real ground, filmed as the rendered scenes are, so that filming is no clue."""
+    """Real ground, shaded and filmed as the rendered scenes are, so that neither is a clue."""
     side = int(min(log_uniform(rng, *DIAMETER_PX), 1.5 * sizes(box[None]).max()) * 3) + 8
     frame = windows.around(box[None], 3)
     image = relit(rng, windows.cut(picture.image, frame[0], side))
+    image = cover.shadow(rng, image, side / 1.5) if rng.random() < 0.3 else image
     image = camera.filmed(rng, image, rng.uniform(0.1, 0.9)) if rng.random() < 0.8 else image
     return Cutting.of(image, windows.into(box[None], frame)[0] * side, 0, label)
 

@@ -12,10 +12,9 @@ from tiretrack.boxes import as_boxes, clip, sizes
 from tiretrack.errors import UsageError
 from tiretrack.media.photo import write_photo
 from tiretrack.models import windows
-from tiretrack.models.architectures import LOCALIZER_PX
 from tiretrack.models.cards import Card
 from tiretrack.models.inference import SecondLook, TorchDetector
-from tiretrack.models.localizer import Window
+from tiretrack.models.localizer import LOCALIZER_PX, Window
 from tiretrack.models.registry import find
 from tiretrack.models.weights import Model, build, load_model
 from tiretrack.scoring.presence import PresenceMetrics, drawn, presence_metrics

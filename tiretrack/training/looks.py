@@ -15,8 +15,7 @@ from tiretrack.training.loop import Row, Schedule, fit
 from tiretrack.training.pictures import Picture
 
 FINE_TUNING = Schedule(800, 32, 5e-4, trunk_rate=0.2)
-FROZEN_LAYERS = 4
-"""The first layers stay as ImageNet left them: it keeps what they know of real things, and saves time."""
+ALL_STAGES = 4
 
 Mix = Sequence[tuple[float, Sequence[Cutting]]]
 """Groups of cuttings, each with its weight in a batch."""
@@ -83,8 +82,9 @@ def fit_windows(
     mix: Mix,
     schedule: Schedule,
     validate: Callable[[], Row] | None = None,
+    frozen_stages: int = 1,
 ) -> None:
-    network.freeze(FROZEN_LAYERS)
+    network.freeze(frozen_stages)
     sample = Windows(mix, network.side_px, job.session.seed + len(job.session.history))
     fit(job.session, stage, network, sample, schedule, validate, "mean_iou" if validate else None)
 

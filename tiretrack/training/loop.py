@@ -95,7 +95,8 @@ def _optimiser(network: Network, schedule: Schedule) -> torch.optim.Optimizer:
 
 def training_dtype(network: Network, device: torch.device) -> torch.dtype:
     """On a CPU, depthwise layers learn no faster in half precision."""
-    depthwise = any(isinstance(module, torch.nn.Conv2d) and module.groups > 1 for module in network.modules())
+    convolutions = (module for module in network.modules() if isinstance(module, torch.nn.Conv2d))
+    depthwise = any(each.groups > 1 and each.weight.requires_grad for each in convolutions)
     return torch.float32 if depthwise and device.type == "cpu" else fastest_dtype(device)
 
 

@@ -9,11 +9,11 @@ from tiretrack.boxes import sizes
 from tiretrack.errors import UsageError
 from tiretrack.models.architectures import DETECTORS
 from tiretrack.models.cards import Card
-from tiretrack.models.inference import SecondLook, TorchDetector
-from tiretrack.models.localizer import Localizer
+from tiretrack.models.inference import TorchDetector
+from tiretrack.models.localizer import RingLocalizer
 from tiretrack.models.registry import find
 from tiretrack.models.weights import Model, build, load_model
-from tiretrack.training import harvest, localizers, looks, validation
+from tiretrack.training import harvest, localizers, looks, probes, validation
 from tiretrack.training.crops import Crops
 from tiretrack.training.harvest import Cutting
 from tiretrack.training.job import Job, Outcome
@@ -23,7 +23,7 @@ from tiretrack.training.pictures import Picture
 
 MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (800, 2000, 3400))
 """False alarms are mined before each round but the first."""
-LOOK_ROUNDS = (Schedule(1000, 32, 1e-3, trunk_rate=0.3), Schedule(3000, 32, 1e-3, trunk_rate=0.25))
+LOOK_BOXES = Schedule(2000, 32, 1.5e-3)
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
 LOCALIZER = replace(localizers.SOURCE, cuts=(0.75,))
 RENDERED_SHARE = 0.8
@@ -38,37 +38,22 @@ def _false_alarms(job: Job, pictures: Sequence[Picture], most: int, seed: int) -
     return looks.gathered(job, "cutting false alarms", len(pictures), cut)
 
 
-def _hardest(job: Job, network: Localizer, cuttings: Sequence[Cutting], share: float) -> list[Cutting]:
-    """The negatives that the network likes best."""
-    look, logits = SecondLook(network, job.session.device), []
-    for start in range(0, len(cuttings), 512):
-        shown = [each.window(network.side_px).image.numpy() for each in cuttings[start : start + 512]]
-        logits += look.opinions(shown)[0][:, 0].tolist()
-        job.session.progress("finding the hardest", len(logits), len(cuttings))
-    return [cuttings[index] for index in np.argsort(logits)[::-1][: int(share * len(cuttings)) + 1]]
-
-
 def _worst(pictures: Sequence[Picture]) -> list[Picture]:
     return [replace(each, false_alarms=each.false_alarms[:150]) for each in pictures]
 
 
 def _second_look(job: Job, model: Model, effort: float) -> None:
-    """In rounds, each on new windows. Later ones dwell on what the look still gets wrong."""
-    assert model.localizer is not None
-    detector, ground, pasted = TorchDetector(model, job.session.device), [], []
-    for number, usual in enumerate(LOOK_ROUNDS, 1):
-        schedule = looks.scaled(usual, effort)
-        mined = mine(detector, job.split.train, job.session.seed + 10 + number, job.session.progress)
-        ground += _false_alarms(job, mined, 1 + schedule.steps // 6, number)
-        pasted += looks.rendered(job, detector, _worst(mined), 2 * schedule.steps, number)
-        (_, tires), (_, decoys) = looks.balanced(pasted, 1, 0)
-        mix = [(0.4, tires), (0.16, decoys), (0.2, ground)]
-        if number > 1:
-            mix += [
-                (0.1, _hardest(job, model.localizer, decoys, 0.15)),
-                (0.14, _hardest(job, model.localizer, ground, 0.05)),
-            ]
-        looks.fit_windows(job, f"second look {number}", model.localizer, mix, schedule)
+    """Its trunk stays as ImageNet left it."""
+    network = model.localizer
+    assert isinstance(network, RingLocalizer)
+    detector, schedule = TorchDetector(model, job.session.device), looks.scaled(LOOK_BOXES, effort)
+    mined = mine(detector, job.split.train, job.session.seed + 11, job.session.progress)
+    ground = _false_alarms(job, mined, 1 + schedule.steps // 6, 1)
+    pasted = looks.rendered(job, detector, _worst(mined), 1.5 * schedule.steps, 1)
+    (_, tires), (_, decoys) = looks.balanced(pasted, 1, 0)
+    probes.fit_presence(job.session, network, [(0.4, tires), (0.25, decoys), (0.35, ground)])
+    network.presence.requires_grad_(False)
+    looks.fit_windows(job, "second look", network, [(1, tires)], schedule, frozen_stages=looks.ALL_STAGES)
 
 
 def _mobile(job: Job) -> Model:
@@ -112,10 +97,8 @@ def _resnet(job: Job, mobile: Model) -> Model:
 
 
 def _localizer(job: Job, mobile: Model, trained_on: str) -> Outcome:
-    """It starts from the second look of `mobile`, and learns from that detector's false alarms."""
-    model, schedule = build(Card("localizer", job.classes, None), False), job.schedule(LOCALIZER)
-    assert model.localizer is not None and mobile.localizer is not None
-    model.localizer.features.load_state_dict(mobile.localizer.features.state_dict())
+    """It learns from the false alarms of `mobile`."""
+    model, schedule = build(Card("localizer", job.classes, None), True), job.schedule(LOCALIZER)
     detector, session = TorchDetector(mobile, job.session.device), job.session
     train, val = (
         mine(detector, part, session.seed + 20, session.progress) for part in (job.split.train, job.split.val)

@@ -157,6 +157,6 @@ def fine_tune(job: Job) -> Outcome:
         (0.3 * (1 - share), before),
         *looks.balanced(looks.rendered(job, detector, grounds, share * schedule.steps * 2), share, 0.6),
     ]
-    looks.fit_windows(job, "second look", model.localizer, mix, schedule)
+    looks.fit_windows(job, "second look", model.localizer, mix, schedule, frozen_stages=looks.ALL_STAGES)
     reviews = {"old": _tally(job, old), "new": _tally(job, model)} if job.split.val else {}
     return Outcome(model, f"{len(own)} reviewed views, from {old.card.model}", reviews=reviews)
