@@ -11,8 +11,8 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import tiretrack
-from tiretrack.boxes import as_boxes
-from tiretrack.labels import read_labels
+from tiretrack.boxes import as_boxes, iou
+from tiretrack.labels import LabelledFrame, read_labels
 from tiretrack.media.photo import read_photo
 from tiretrack.models import pyramid
 from tiretrack.models.cards import read_card, to_metadata
@@ -91,13 +91,27 @@ def real(detector, change=lambda *pair: pair):
     )
 
 
+def apart(frame):
+    """Tires that touch another, or the picture's edge, become regions to ignore."""
+    touching = (iou(frame.boxes, np.concatenate([frame.boxes, frame.ignore])) > 0).sum(axis=1) > 1
+    keep = ~touching & (frame.boxes > 0).all(axis=1) & (frame.boxes < frame.size * 2).all(axis=1)
+    ignore = np.concatenate([frame.ignore, frame.boxes[~keep]])
+    return LabelledFrame(frame.source, 0, frame.boxes[keep], frame.labels[keep], ignore=ignore)
+
+
 def on_rendered(detector):
     found = [run(detector, pairs, AS_IN_4K) for pairs in BANDS]
     pairs = [pair for band in BANDS for pair in band]
     whole = judged(detector, pairs, [each for band in found for each in band])
     bands = ", ".join(f"{judged(detector, *each).AP50:.3f}" for each in zip(BANDS, found, strict=True))
     count = sum(len(frame.boxes) for _, frame in pairs)
-    return f"AP50 {whole.AP50:.3f} and AP {whole.AP:.3f} on {count} tires; AP50 by size {bands}"
+    lone = [apart(frame) for _, frame in pairs]
+    alone = coco_metrics(lone, [each for band in found for each in band], detector.card.threshold)
+    return (
+        f"AP50 {whole.AP50:.3f} and AP {whole.AP:.3f} on {count} tires; AP50 by size {bands}; "
+        f"AP50 {alone.AP50:.3f} and AP {alone.AP:.3f} on the "
+        f"{sum(len(each.boxes) for each in lone)} that lie apart"
+    )
 
 
 def seconds_per_frame(detector):

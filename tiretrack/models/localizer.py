@@ -120,11 +120,13 @@ class RingLocalizer(Localizer):
         self.register_buffer("spread", torch.ones(count))
         self.presence = nn.Linear(count, classes)
         self.fine, self.coarse = nn.Conv2d(CHANNELS[0], 48, 3, 2, 1), nn.Conv2d(CHANNELS[1], 48, 1)
-        self.box = nn.Sequential(
+        self.shape = nn.Sequential(
             *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 1, 1)),
-            *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 2, 1), nn.ReLU()),
-            *(nn.Flatten(), _box_layer(48 * 5 * 5)),
+            *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 1, 1)),
+            *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 2, 1), nn.ReLU(), nn.Flatten()),
         )
+        self.box, self.framed = _box_layer(48 * 5 * 5), nn.Linear(48 * 5 * 5, 1)
+        nn.init.constant_(self.framed.bias, 2)
 
     def _pooled(self, maps: list[Tensor]) -> Tensor:
         means = [
@@ -141,4 +143,6 @@ class RingLocalizer(Localizer):
     def _heads(self, images: Tensor) -> tuple[Tensor, Tensor]:
         maps = self._maps(images)
         logits = self.presence((self._pooled(maps) - self.centre) / self.spread * self.GAIN)
-        return logits, self.box(self.fine(maps[0]) + self.coarse(maps[1])).sigmoid()
+        shape = self.shape(self.fine(maps[0]) + self.coarse(maps[1]))
+        # Rings cannot tell a tire from the gap between tires. Its shape can, and may only lower the score.
+        return logits + functional.logsigmoid(self.framed(shape)), self.box(shape).sigmoid()

@@ -59,7 +59,7 @@ def paste(
     visible = sprite.visible.copy()
     if overgrown:
         showing = 1 - cover.overgrowth(rng, layers.shape, diameter_px)
-        layers *= showing[..., None]
+        layers = layers * showing[..., None]
         for index, (left, top, right, bottom) in enumerate((boxes - (x1, y1, x1, y1)).clip(0).astype(int)):
             part = showing[top:bottom, left:right]
             visible[index] *= part.mean() if part.size else 1

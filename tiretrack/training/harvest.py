@@ -1,7 +1,7 @@
 """Gathers the windows that a second look or a localizer learns from: the detector's own hits and mistakes."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -33,6 +33,8 @@ class Cutting:
     label: int
     box: Boxes
     """As shares of the cutting's side."""
+    misframed: bool = False
+    """It lies across or between tires."""
 
     @classmethod
     def of(
@@ -150,8 +152,10 @@ def from_rendering(
     decoys = _jittered(rng, windows.around(scene.decoys, 0.9))[rng.random(len(scene.decoys)) < 0.25]
     wrong = np.concatenate([found[near], decoys])
     wrong = _mostly_inside(rng, wrong[sizes(wrong).max(axis=1) >= 0.8 * DIAMETER_PX[0]], scene.image)
-    wrong = wrong[is_background(wrong, scene.boxes, as_boxes([]))][:5]
+    wrong = wrong[is_background(wrong, scene.boxes, as_boxes([]))]
+    across = iou(wrong, scene.boxes).max(axis=1, initial=0) > 0.05
     return [
         *_hits(rng, scene.image, found, tires, [label] * len(tires)),
-        *(Cutting.of(scene.image, box, 0, label) for box in wrong),
+        *(Cutting.of(scene.image, box, 0, label) for box in wrong[~across][:4]),
+        *(replace(Cutting.of(scene.image, box, 0, label), misframed=True) for box in wrong[across][:3]),
     ]

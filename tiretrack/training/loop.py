@@ -128,7 +128,7 @@ def fit(
     if schedule.batch % world:
         raise UsageError(f"--batch {schedule.batch}: give a multiple of the {world} processes.")
     steps = range(state["step"], schedule.steps)
-    batches = [range(step * schedule.batch + rank, (step + 1) * schedule.batch, world) for step in steps]
+    batches = [[*range(step * schedule.batch + rank, (step + 1) * schedule.batch, world)] for step in steps]
     workers = min(12, (os.cpu_count() or 1) // world - 1) if session.device.type == "cuda" else 0
     loader = DataLoader(_Samples(sample), batch_sampler=batches, collate_fn=list, num_workers=max(0, workers))
     parallel = accelerator.prepare_model(network, device_placement=False)

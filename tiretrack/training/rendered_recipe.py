@@ -50,10 +50,12 @@ def _second_look(job: Job, model: Model, effort: float) -> None:
     mined = mine(detector, job.split.train, job.session.seed + 11, job.session.progress)
     ground = _false_alarms(job, mined, 1 + schedule.steps // 6, 1)
     pasted = looks.rendered(job, detector, _worst(mined), 1.5 * schedule.steps, 1)
-    (_, tires), (_, decoys) = looks.balanced(pasted, 1, 0)
+    (_, tires), (_, wrong) = looks.balanced(pasted, 1, 0)
+    decoys, misframed = ([each for each in wrong if each.misframed == side] for side in (False, True))
     probes.fit_presence(job.session, network, [(0.4, tires), (0.25, decoys), (0.35, ground)])
     network.presence.requires_grad_(False)
-    looks.fit_windows(job, "second look", network, [(1, tires)], schedule, frozen_stages=looks.ALL_STAGES)
+    mix = [(0.75, tires), (0.25, misframed)]
+    looks.fit_windows(job, "second look", network, mix, schedule, frozen_stages=looks.ALL_STAGES)
 
 
 def _mobile(job: Job) -> Model:
