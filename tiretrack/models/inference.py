@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torchvision.ops import batched_nms
 
-from tiretrack.boxes import MIN_SCORE, Detections, Image, clip, paired_iou, sizes
+from tiretrack.boxes import MIN_SCORE, Detections, Image, areas, clip, intersections, iou, paired_iou, sizes
 from tiretrack.models import pyramid, windows
 from tiretrack.models.devices import fastest_dtype, in_words
 from tiretrack.models.localizer import Localizer, RingLocalizer
@@ -43,6 +43,13 @@ def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
 def distinct(found: Detections, overlap: float) -> Detections:
     columns = (torch.from_numpy(column) for column in (found.boxes, found.scores, found.labels))
     return found[batched_nms(*columns, overlap).numpy()]
+
+
+def _outermost(found: Detections) -> Detections:
+    """Without the boxes that lie within a better one of their class, as a tire's hole does."""
+    within = intersections(found.boxes, found.boxes) > 0.9 * areas(found.boxes)[:, None]
+    within &= (found.scores[:, None] < found.scores) & (found.labels[:, None] == found.labels)
+    return found[~(within & (iou(found.boxes, found.boxes) > 0.25)).any(axis=1)]
 
 
 def _doubted(found: Detections, scale: float) -> Detections:
@@ -167,6 +174,6 @@ class TorchDetector:
                     if tires and look is self.looks[0] and self.card.second_look
                     else found
                 )
-                found = distinct(found[found.scores >= MIN_SCORE], 0.5)
+                found = _outermost(distinct(found[found.scores >= MIN_SCORE], 0.5))
             results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])
         return results

@@ -104,6 +104,24 @@ def _rings(side: int, radii: tuple[float, ...]) -> Tensor:
     ).T
 
 
+class _Shape(nn.Module):
+    """A few small layers that read where things lie in a window, from the features at strides 8 and 16."""
+
+    WIDTH = 48 * 5 * 5
+
+    def __init__(self, last: nn.Linear) -> None:
+        super().__init__()
+        self.fine, self.coarse = nn.Conv2d(CHANNELS[0], 48, 3, 2, 1), nn.Conv2d(CHANNELS[1], 48, 1)
+        blocks = (
+            nn.Sequential(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, stride, 1))
+            for stride in (1, 1, 2)
+        )
+        self.layers = nn.Sequential(*blocks, nn.ReLU(), nn.Flatten(), last)
+
+    def forward(self, maps: list[Tensor]) -> Tensor:
+        return self.layers(self.fine(maps[0]) + self.coarse(maps[1]))
+
+
 class RingLocalizer(Localizer):
     """A detector's second look. It judges by features averaged in rings, as a tire has no way up."""
 
@@ -119,14 +137,8 @@ class RingLocalizer(Localizer):
         self.register_buffer("centre", torch.zeros(count))
         self.register_buffer("spread", torch.ones(count))
         self.presence = nn.Linear(count, classes)
-        self.fine, self.coarse = nn.Conv2d(CHANNELS[0], 48, 3, 2, 1), nn.Conv2d(CHANNELS[1], 48, 1)
-        self.shape = nn.Sequential(
-            *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 1, 1)),
-            *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 1, 1)),
-            *(nn.GroupNorm(4, 48), nn.ReLU(), nn.Conv2d(48, 48, 3, 2, 1), nn.ReLU(), nn.Flatten()),
-        )
-        self.box, self.framed = _box_layer(48 * 5 * 5), nn.Linear(48 * 5 * 5, 1)
-        nn.init.constant_(self.framed.bias, 2)
+        self.box, self.framed = _Shape(_box_layer(_Shape.WIDTH)), _Shape(nn.Linear(_Shape.WIDTH, 1))
+        self.box_beta = 0.01
 
     def _pooled(self, maps: list[Tensor]) -> Tensor:
         means = [
@@ -143,6 +155,5 @@ class RingLocalizer(Localizer):
     def _heads(self, images: Tensor) -> tuple[Tensor, Tensor]:
         maps = self._maps(images)
         logits = self.presence((self._pooled(maps) - self.centre) / self.spread * self.GAIN)
-        shape = self.shape(self.fine(maps[0]) + self.coarse(maps[1]))
         # Rings cannot tell a tire from the gap between tires. Its shape can, and may only lower the score.
-        return logits + functional.logsigmoid(self.framed(shape)), self.box(shape).sigmoid()
+        return logits + functional.logsigmoid(self.framed(maps)), self.box(maps).sigmoid()

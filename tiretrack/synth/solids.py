@@ -136,6 +136,5 @@ def litter(
     places = floats(rng.normal(0, (radius / 2, radius / 2, radius / 5), (count, 3)))
     points = places + u * along + v * np.cross(normals, along)
     albedo = np.stack(colours)[rng.integers(len(colours), size=count)] * rng.uniform(0.5, 1.4, (count, 1))
-    return Solid(
-        *(floats(np.broadcast_to(each, points.shape).reshape(-1, 3)) for each in (points, normals, albedo))
-    )
+    flat = [floats(np.broadcast_to(each, points.shape).reshape(-1, 3)) for each in (normals, albedo)]
+    return Solid(floats(points.reshape(-1, 3)), flat[0], flat[1])

@@ -23,9 +23,9 @@ from tiretrack.training.pictures import Picture
 
 MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (800, 2000, 3400))
 """False alarms are mined before each round but the first."""
-LOOK_BOXES = Schedule(2000, 32, 1.5e-3)
+LOOK_SHAPES = Schedule(3000, 32, 1.5e-3)
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
-LOCALIZER = replace(localizers.SOURCE, cuts=(0.75,))
+LOCALIZER = replace(localizers.SOURCE, steps=2000, cuts=(0.8,))
 RENDERED_SHARE = 0.8
 
 
@@ -46,10 +46,10 @@ def _second_look(job: Job, model: Model, effort: float) -> None:
     """Its trunk stays as ImageNet left it."""
     network = model.localizer
     assert isinstance(network, RingLocalizer)
-    detector, schedule = TorchDetector(model, job.session.device), looks.scaled(LOOK_BOXES, effort)
+    detector, schedule = TorchDetector(model, job.session.device), looks.scaled(LOOK_SHAPES, effort)
     mined = mine(detector, job.split.train, job.session.seed + 11, job.session.progress)
-    ground = _false_alarms(job, mined, 1 + schedule.steps // 6, 1)
-    pasted = looks.rendered(job, detector, _worst(mined), 1.5 * schedule.steps, 1)
+    ground = _false_alarms(job, mined, 1 + schedule.steps // 9, 1)
+    pasted = looks.rendered(job, detector, _worst(mined), schedule.steps, 1)
     (_, tires), (_, wrong) = looks.balanced(pasted, 1, 0)
     decoys, misframed = ([each for each in wrong if each.misframed == side] for side in (False, True))
     probes.fit_presence(job.session, network, [(0.4, tires), (0.25, decoys), (0.35, ground)])

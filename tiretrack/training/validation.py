@@ -51,9 +51,7 @@ def set_threshold(model: Model, threshold: float) -> None:
     model.card = replace(model.card, threshold=round(float(np.clip(threshold, 2 * MIN_SCORE, 0.95)), 2))
 
 
-def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -> float:
-    """The lowest score, from 0.5 up, at which ground without tires gives few enough false alarms."""
-    found = detections(session, model, ground, "setting the threshold")
+def _quiet_score(ground: Sequence[Picture], found: Sequence[Detections]) -> float:
     scores = np.concatenate(
         [
             each.scores[is_background(each.boxes, at.boxes, at.ignore)]
@@ -62,3 +60,12 @@ def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -
     )
     allowed = int(FALSE_ALARMS_PER_FRAME * sum(each.image.size / 3 for each in ground) / FRAME_PX)
     return float(np.sort(scores)[::-1][allowed:].max(initial=0.495)) + 0.005
+
+
+def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -> float:
+    """The lowest score, from 0.5 up, at which ground without tires gives few enough false alarms.
+
+    Each folder or video must be quiet on its own, so that empty countryside does not excuse a town.
+    """
+    sites = ([each for each in ground if each.path.parent == site] for site in {each.path.parent for each in ground})
+    return max(_quiet_score(site, detections(session, model, site, "setting the threshold")) for site in sites)
