@@ -94,7 +94,7 @@ def thesis(path, every, device):
 
 
 def fpn(path, every, device):
-    """At half size, which is what r101 sees of 4K."""
+    """At 0.7 of full size, which is what r101 sees of 4K."""
     from torchvision.models.detection import FasterRCNN
     from torchvision.models.detection.backbone_utils import resnet_fpn_backbone
 
@@ -102,7 +102,7 @@ def fpn(path, every, device):
     for name, value in trunk.named_buffers():
         if name.endswith("bn3.weight"):
             value.zero_()  # Or the untrained trunk overflows, and leaves the head no proposals.
-    _torchvision(FasterRCNN(trunk, 2, min_size=1080, max_size=1920), path, every, device)
+    _torchvision(FasterRCNN(trunk, 2, min_size=1512, max_size=2688), path, every, device)
 
 
 if __name__ == "__main__":

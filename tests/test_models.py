@@ -85,6 +85,17 @@ def test_half_precision_keeps_boxes_exact_far_from_the_origin(mobile, field):
     assert len(exact) == 3 and iou(exact.boxes, half.boxes).max(axis=1).min() > 0.9
 
 
+@pytest.mark.parametrize("name", ["mobile", "r50"])
+def test_a_small_first_picture_does_not_change_later_results(name, field, request):
+    if name == "r50":
+        request.getfixturevalue("resnet50")
+    model, (image, truth) = load_model(SHIPPED / f"{name}.safetensors"), field(300, 200, [(150, 100)], 44)
+    fresh, used = TorchDetector(model, CPU), TorchDetector(model, CPU)
+    used([image[:24, :24].copy()], [None])
+    expected, found = (detector([image], [None])[0] for detector in (fresh, used))
+    assert (found.scores == expected.scores).all() and iou(truth, found.boxes)[0, 0] > 0.7
+
+
 def test_a_tire_on_a_seam_is_found_once(mobile, field):
     image, truth = field(6000, 400, [(2990, 60), (3000, 200), (3012, 340)], 48)
     found = TorchDetector(mobile, CPU)([image], [None])[0]

@@ -21,6 +21,8 @@ class Architecture:
     """ResNet-50 deepened to 101 layers."""
     short_side_px: int | None = None
     """Whole frames are resized to this. None searches a pyramid of tiles."""
+    zoom: float = 1.0
+    """Of the pyramid. A frozen trunk cannot learn to see small things, so it is shown them larger."""
     proposals_training: tuple[int, int] = (200, 48)
     proposals: tuple[int, int] = (1500, 600)
     """Before and after NMS."""
@@ -45,6 +47,7 @@ _R50 = Architecture(
     head_width=192,
     roi_px=5,
     frozen=True,
+    zoom=1.4,
     anchor_iou=(0.3, 0.55),
 )
 _R50_C4 = Architecture(

@@ -9,7 +9,18 @@ import numpy as np
 import torch
 from torchvision.ops import batched_nms
 
-from tiretrack.boxes import MIN_SCORE, Detections, Image, areas, clip, intersections, iou, paired_iou, sizes
+from tiretrack.boxes import (
+    MIN_SCORE,
+    Detections,
+    Image,
+    areas,
+    centres,
+    clip,
+    intersections,
+    iou,
+    paired_iou,
+    sizes,
+)
 from tiretrack.models import pyramid, windows
 from tiretrack.models.devices import fastest_dtype, in_words
 from tiretrack.models.localizer import Localizer, RingLocalizer
@@ -46,8 +57,10 @@ def distinct(found: Detections, overlap: float) -> Detections:
 
 
 def _outermost(found: Detections) -> Detections:
-    """Without the boxes that lie within a better one of their class, as a tire's hole does."""
+    """Without the boxes that lie in the middle of a better one of their class, as a tire's hole does."""
+    middles = centres(found.boxes)
     within = intersections(found.boxes, found.boxes) > 0.9 * areas(found.boxes)[:, None]
+    within &= (np.abs(middles[:, None] - middles) < 0.1 * sizes(found.boxes)).all(axis=2)
     within &= (found.scores[:, None] < found.scores) & (found.labels[:, None] == found.labels)
     return found[~(within & (iou(found.boxes, found.boxes) > 0.25)).any(axis=1)]
 
@@ -131,7 +144,8 @@ class TorchDetector:
     def _tiles(self, image: Image, scale: float | None) -> Iterable[pyramid.Tile]:
         if short_side := self.network.architecture.short_side_px:
             return [pyramid.whole(image, short_side)]
-        return pyramid.tiles(image, scale or pyramid.first_scale(image), self.card.largest_px)
+        scale = self.network.architecture.zoom * (scale or pyramid.first_scale(image))
+        return pyramid.tiles(image, scale, self.card.largest_px)
 
     def _detect(self, tiles: list[pyramid.Tile]) -> list[Detections]:
         found = self.network.detect(

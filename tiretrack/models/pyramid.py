@@ -77,7 +77,8 @@ def tiles(image: Image, scale: float, largest_px: float) -> Iterator[Tile]:
             yield Tile(
                 level[y1:y2, x1:x2], _scale_of(level, image), (x1, y1), core, (smallest, 1.3 * OBJECT_PX[1])
             )
-        if largest_px * scale <= OBJECT_PX[1] or min(level.shape[:2]) < LEVEL_STEP * OBJECT_PX[0]:
+        fits = largest_px * scale <= OBJECT_PX[1] or max(level.shape[:2]) <= 1.3 * OBJECT_PX[1]
+        if fits or min(level.shape[:2]) < LEVEL_STEP * OBJECT_PX[0]:
             return
         level, scale, smallest = _resized(level, 1 / LEVEL_STEP), scale / LEVEL_STEP, OBJECT_PX[0]
 

@@ -11,6 +11,7 @@ from torchvision.models.detection.roi_heads import RoIHeads
 from torchvision.models.detection.rpn import RegionProposalNetwork, RPNHead
 from torchvision.ops import FeaturePyramidNetwork, MultiScaleRoIAlign
 from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
+from torchvision.ops.poolers import LevelMapper
 
 from tiretrack.boxes import MIN_SCORE, Detections
 from tiretrack.models import trunks
@@ -40,7 +41,7 @@ class FasterRCNN(Network):
             *stages, res5 = trunks.resnet(spec, imagenet)
             self.backbone = Mixed(trunks.Stages(stages, [1024]))
             head = nn.Sequential(res5, nn.AdaptiveAvgPool2d(1), nn.Flatten())
-            self.stride, channels, width, levels = 16, 1024, 2048, 1
+            self.stride, channels, width, levels = 16, 1024, 2048, range(4, 5)
         else:
             mobile = spec.trunk.startswith("mobilenet")
             trunk = (
@@ -54,7 +55,7 @@ class FasterRCNN(Network):
             self.backbone = Mixed(nn.Sequential(trunk, neck))
             head = TwoMLPHead(spec.channels * spec.roi_px**2, spec.head_width)
             self.stride, channels, width = 16 if mobile else 64, spec.channels, spec.head_width
-            levels = len(trunk.channels)
+            levels = range(3, 5) if mobile else range(2, 6)
 
         anchors = AnchorGenerator(spec.anchors_px, (spec.ratios,) * len(spec.anchors_px))
         self.rpn = RegionProposalNetwork(
@@ -68,8 +69,11 @@ class FasterRCNN(Network):
             post_nms_top_n={"training": spec.proposals_training[1], "testing": spec.proposals[1]},
             nms_thresh=0.7,
         )
+        pool = MultiScaleRoIAlign([str(level) for level in range(len(levels))], spec.roi_px, sampling_ratio=2)
+        # Left alone, it guesses the strides from the first picture that it sees, and wrongly from a small one.
+        pool.scales, pool.map_levels = [0.5**level for level in levels], LevelMapper(levels[0], levels[-1])
         self.roi_heads = RoIHeads(
-            MultiScaleRoIAlign([str(level) for level in range(levels)], spec.roi_px, sampling_ratio=2),
+            pool,
             Mixed(head),
             FastRCNNPredictor(width, classes + 1),
             fg_iou_thresh=0.5,

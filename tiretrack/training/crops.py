@@ -97,11 +97,13 @@ class Crops:
     rendered_share: float
     tire_label: int
     seed: int
+    zoom: float = 1
+    """Of the network's pyramid, which spares it the smallest sizes."""
 
     def __call__(self, index: int) -> Example:
         rng = np.random.default_rng([self.seed, index])
         picture = nearby(rng, self.pictures, index)
-        object_px = log_uniform(rng, pyramid.OBJECT_PX[0], pyramid.OBJECT_PX[1] * 0.9)
+        object_px = log_uniform(rng, pyramid.OBJECT_PX[0] * self.zoom, pyramid.OBJECT_PX[1] * 0.9)
         focus = (picture.boxes, picture.false_alarms, as_boxes([]))[rng.choice(3, p=[0.5, 0.3, 0.2])]
         if not len(picture.boxes) and rng.random() < 0.6:
             focus = picture.false_alarms

@@ -26,7 +26,7 @@ def _fit_detector(job: Job, model: Model, schedule: Schedule) -> None:
     if short_side := model.detector.architecture.short_side_px:
         sample = WholeFrames(train, short_side, job.choices.flip, seed)
     else:
-        sample = Crops(train, job.rendered_share, job.tire_label or 0, seed)
+        sample = Crops(train, job.rendered_share, job.tire_label or 0, seed, model.detector.architecture.zoom)
     check = partial(validation.check, job.session, model, job.split.val)
     fit(job.session, "detector", model.detector, sample, schedule, check)
 

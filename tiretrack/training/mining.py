@@ -22,7 +22,11 @@ def is_background(boxes: Boxes, objects: Boxes, ignore: Boxes) -> np.ndarray:
 
 
 def mine(
-    detector: TorchDetector, pictures: Sequence[Picture], seed: int, progress: Progress
+    detector: TorchDetector,
+    pictures: Sequence[Picture],
+    seed: int,
+    progress: Progress,
+    scales: int = len(SCALES),
 ) -> list[Picture]:
     """The pictures, each with its worst false alarms over several scales and exposures, worst first."""
     mined = []
@@ -30,7 +34,7 @@ def mine(
         rng = np.random.default_rng([seed, index])
         parts = [
             detector.candidates([relit(rng, picture.image)], [rng.uniform(*span)], MINING_SCORE)[0]
-            for span in SCALES
+            for span in SCALES[:scales]
         ]
         found = distinct(Detections.joined(parts), 0.4)
         wrong = found.boxes[is_background(found.boxes, picture.boxes, picture.ignore)]

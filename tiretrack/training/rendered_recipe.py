@@ -25,6 +25,8 @@ MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (8
 """False alarms are mined before each round but the first."""
 LOOK_SHAPES = Schedule(3000, 32, 1.5e-3)
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
+OWN_MISTAKES = Schedule(2200, 8, 8e-4)
+"""A further round for `r101`."""
 LOCALIZER = replace(localizers.SOURCE, steps=2000, cuts=(0.8,))
 RENDERED_SHARE = 0.8
 
@@ -40,6 +42,13 @@ def _false_alarms(job: Job, pictures: Sequence[Picture], most: int, seed: int) -
 
 def _worst(pictures: Sequence[Picture]) -> list[Picture]:
     return [replace(each, false_alarms=each.false_alarms[:150]) for each in pictures]
+
+
+def _merged(mined: Sequence[Picture], before: Sequence[Picture]) -> list[Picture]:
+    return [
+        replace(new, false_alarms=np.concatenate([new.false_alarms, old.false_alarms[:50]]))
+        for new, old in zip(_worst(mined), before, strict=True)
+    ]
 
 
 def _second_look(job: Job, model: Model, effort: float) -> None:
@@ -68,11 +77,9 @@ def _mobile(job: Job) -> Model:
     for number, usual in enumerate(MOBILE_ROUNDS, 1):
         seed = session.seed * 100 + number
         if number > 1:
-            mined = _worst(mine(TorchDetector(model, session.device), pictures, seed, session.progress))
-            pictures = [
-                replace(new, false_alarms=np.concatenate([new.false_alarms, old.false_alarms[:50]]))
-                for new, old in zip(mined, pictures, strict=True)
-            ]
+            pictures = _merged(
+                mine(TorchDetector(model, session.device), pictures, seed, session.progress), pictures
+            )
         schedule = replace(job.schedule(usual), steps=looks.scaled(usual, effort).steps)
         fit(session, f"detector {number}", model.detector, Crops(pictures, RENDERED_SHARE, 0, seed), schedule)
     _second_look(job, model, effort)
@@ -88,13 +95,19 @@ def _resnet(job: Job, mobile: Model) -> Model:
         model.detector.load_state_dict(start.state_dict(), strict=False)
     seed = session.seed * 100 + int(name[1:])
     pictures = _worst(mine(TorchDetector(mobile, session.device), job.split.train, seed, session.progress))
-    fit(
-        session,
-        "detector",
-        model.detector,
-        Crops(pictures, RENDERED_SHARE, 0, seed),
-        job.schedule(RESNETS[name]),
-    )
+    crops = Crops(pictures, RENDERED_SHARE, 0, seed)
+    fit(session, "detector", model.detector, crops, job.schedule(RESNETS[name]))
+    if DETECTORS[name].grown:
+        own = mine(TorchDetector(model, session.device), pictures, seed + 1, session.progress, scales=2)
+        crops = Crops(_merged(own, pictures), RENDERED_SHARE, 0, seed + 1, DETECTORS[name].zoom)
+        schedule = looks.scaled(OWN_MISTAKES, job.effort(RESNETS[name].steps))
+        fit(
+            session,
+            "detector 2",
+            model.detector,
+            crops,
+            replace(schedule, batch=job.schedule(schedule).batch),
+        )
     return replace(model, localizer=mobile.localizer)
 
 

@@ -67,5 +67,10 @@ def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -
 
     Each folder or video must be quiet on its own, so that empty countryside does not excuse a town.
     """
-    sites = ([each for each in ground if each.path.parent == site] for site in {each.path.parent for each in ground})
-    return max(_quiet_score(site, detections(session, model, site, "setting the threshold")) for site in sites)
+    sites = (
+        [each for each in ground if each.path.parent == site]
+        for site in {each.path.parent for each in ground}
+    )
+    return max(
+        _quiet_score(site, detections(session, model, site, "setting the threshold")) for site in sites
+    )
