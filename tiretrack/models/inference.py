@@ -38,6 +38,9 @@ FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
 LOOK_SHARE, LOCALIZER_SHARE = 0.7, 0.2
 """The weight of each opinion in the final logit, against the score that the candidate came with."""
 
+SAME_OBJECT_IOU = 0.55
+"""In a pile, a refined box that overlaps its candidate by less has been drawn onto a neighbour."""
+
 DOUBTFUL_PX, DOUBT = 15, 5
 """Under this size, at the network's scale, look-alikes far outnumber tires: the odds fall by this power."""
 
@@ -117,8 +120,7 @@ class SecondLook:
         logit = self.share * logits[np.arange(len(found)), found.labels]
         logit += (1 - self.share) * np.log(before / (1 - before))
         boxes = clip(windows.out_of(shares, frames), image.shape[1], image.shape[0])
-        # In a pile, a box that has moved far has been drawn onto a neighbour.
-        boxes = np.where(paired_iou(boxes, found.boxes)[:, None] >= 0.55, boxes, found.boxes)
+        boxes = np.where(paired_iou(boxes, found.boxes)[:, None] >= SAME_OBJECT_IOU, boxes, found.boxes)
         return Detections(boxes, 1 / (1 + np.exp(-logit.clip(-30, 30))), found.labels)
 
 

@@ -32,6 +32,12 @@ class Scene:
     """Where look-alikes were put."""
 
 
+def _shares(mask: np.ndarray, boxes: Boxes) -> Floats:
+    """How much of each box a mask fills."""
+    parts = (mask[top:bottom, left:right] for left, top, right, bottom in boxes.clip(0).astype(int))
+    return floats([part.mean() if part.size else 1 for part in parts])
+
+
 def paste(
     rng: Generator,
     image: Image,
@@ -56,13 +62,11 @@ def paste(
         return boxes, sprite.visible
     offset = shift - (x1, y1) + turn @ (0.5 / shrink, 0.5 / shrink) - 0.5
     layers = cv2.warpAffine(layers, np.column_stack([turn / shrink, offset]), (x2 - x1, y2 - y1))
-    visible = sprite.visible.copy()
+    visible = sprite.visible
     if overgrown:
         showing = 1 - cover.overgrowth(rng, layers.shape, diameter_px)
         layers = layers * showing[..., None]
-        for index, (left, top, right, bottom) in enumerate((boxes - (x1, y1, x1, y1)).clip(0).astype(int)):
-            part = showing[top:bottom, left:right]
-            visible[index] *= part.mean() if part.size else 1
+        visible = visible * _shares(showing, as_boxes(boxes - (x1, y1, x1, y1)))
 
     ground = floats(cv2.LUT(image[y1:y2, x1:x2], _LINEAR))
     # Dark ground is partly a sign of little light, and lends its colour to what lies on it.
@@ -162,7 +166,8 @@ def compose(
         centre, spot, other = places[free[0]], spots[free[:1]], rng.random()
         taken = np.concatenate([taken, spot])
         if not is_tire and other < 0.08:
-            image = cover.caption(rng, image, centre, diameter)
+            before, image = image, cover.caption(rng, image, centre, diameter)
+            visible = visible * _shares((before == image).all(axis=2), boxes)
         elif not is_tire and other < 0.14:
             _transplant(rng, image, centre, diameter)
         else:
