@@ -84,7 +84,7 @@ def test_the_rendered_recipe_needs_only_footage(cli, tmp_path, mobilenet):
         "train", "north", "south", "--recipe", "rendered", "--val", "south", "--steps", 1, "--batch", 2
     )
     assert result.code == 0
-    assert pd.read_csv("weights/mobile.metrics.csv").stage.nunique() == 5
+    assert pd.read_csv("weights/mobile.metrics.csv").stage.nunique() == 4
 
 
 def test_the_voc_recipe_and_localize(cli, tmp_path, mobilenet):

@@ -190,6 +190,6 @@ class TorchDetector:
                     if tires and look is self.looks[0] and self.card.second_look
                     else found
                 )
-                found = _outermost(distinct(found[found.scores >= MIN_SCORE], 0.5))
+                found = _outermost(distinct(found[found.scores >= MIN_SCORE], 0.6))
             results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])
         return results
