@@ -23,6 +23,8 @@ class Architecture:
     """Whole frames are resized to this. None searches a pyramid of tiles."""
     zoom: float = 1.0
     """Of the pyramid. A frozen trunk cannot learn to see small things, so it is shown them larger."""
+    look_share: float = 0.7
+    """A second look's weight in the final logit, against the detector's own."""
     proposals_training: tuple[int, int] = (200, 48)
     proposals: tuple[int, int] = (1500, 600)
     """Before and after NMS."""
@@ -48,6 +50,7 @@ _R50 = Architecture(
     roi_px=5,
     frozen=True,
     zoom=1.4,
+    look_share=0.5,
     anchor_iou=(0.3, 0.55),
 )
 _R50_C4 = Architecture(

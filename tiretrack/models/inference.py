@@ -23,7 +23,7 @@ from tiretrack.boxes import (
 )
 from tiretrack.models import pyramid, windows
 from tiretrack.models.devices import fastest_dtype, in_words
-from tiretrack.models.localizer import Localizer, RingLocalizer
+from tiretrack.models.localizer import Localizer
 from tiretrack.models.precision import Mixed, Network
 from tiretrack.models.weights import Model
 
@@ -35,8 +35,8 @@ MAX_CANDIDATES = 2000
 FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
-LOOK_SHARE, LOCALIZER_SHARE = 0.7, 0.2
-"""The weight of each opinion in the final logit, against the score that the candidate came with."""
+LOCALIZER_SHARE = 0.2
+"""Its weight in the final logit, against the score that the candidate came with."""
 
 SAME_OBJECT_IOU = 0.55
 """In a pile, a refined box that overlaps its candidate by less has been drawn onto a neighbour."""
@@ -97,8 +97,10 @@ class Batcher:
 class SecondLook:
     """Confirms candidates and refines their boxes, on windows of the full-size picture."""
 
-    def __init__(self, network: Localizer, device: torch.device, dtype: torch.dtype | None = None) -> None:
-        self.share = LOOK_SHARE if isinstance(network, RingLocalizer) else LOCALIZER_SHARE
+    def __init__(
+        self, network: Localizer, device: torch.device, dtype: torch.dtype | None = None, share: float = 1
+    ) -> None:
+        self.share = share
         self.network = ready(network, device, dtype or fastest_dtype(device))
         self.batches = Batcher(512 if device.type == "cuda" else 32)
 
@@ -136,9 +138,8 @@ class TorchDetector:
         dtype = dtype or fastest_dtype(device)
         self.card = model.card
         self.network = ready(model.detector, device, dtype)
-        self.looks = [
-            SecondLook(look, device, dtype) for look in (model.localizer, localizer) if look is not None
-        ]
+        shares = ((model.localizer, self.network.architecture.look_share), (localizer, LOCALIZER_SHARE))
+        self.looks = [SecondLook(look, device, dtype, share) for look, share in shares if look is not None]
         self.device = in_words(device, dtype)
         self.batch_size = 8 if device.type == "cuda" else 1
         self._batches = Batcher(self.batch_size)
@@ -182,14 +183,11 @@ class TorchDetector:
         ]
         results = []
         for image, scale, found in zip(images, scales, self.candidates(images, scales), strict=True):
-            for look in self.looks:
+            for number, look in enumerate(self.looks):
                 found = found[: max(FEWEST_LOOKS, 2 * int((found.scores >= PLAUSIBLE).sum()))]
                 found = look(image, found)
-                found = (
-                    _doubted(found, scale)
-                    if tires and look is self.looks[0] and self.card.second_look
-                    else found
-                )
+                if tires and self.card.second_look and number == 0:
+                    found = _doubted(found, scale)
                 found = _outermost(distinct(found[found.scores >= MIN_SCORE], 0.6))
             results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])
         return results
