@@ -15,8 +15,9 @@ from tiretrack.errors import TiretrackError
 from tiretrack.media.photo import write_photo
 from tiretrack.models import devices, pretrained, pyramid, windows
 from tiretrack.models.architectures import DETECTORS, PAPER_FPN
+from tiretrack.models.batching import Batcher
 from tiretrack.models.cards import SHIPPED, read_card
-from tiretrack.models.inference import Batcher, SecondLook, TorchDetector
+from tiretrack.models.inference import SecondLook, TorchDetector
 from tiretrack.models.rcnn import Example, FasterRCNN
 from tiretrack.models.weights import load_model, save_model
 
@@ -94,6 +95,14 @@ def test_a_small_first_picture_does_not_change_later_results(name, field, reques
     used([image[:24, :24].copy()], [None])
     expected, found = (detector([image], [None])[0] for detector in (fresh, used))
     assert (found.scores == expected.scores).all() and iou(truth, found.boxes)[0, 0] > 0.7
+
+
+def test_pictures_side_by_side_give_what_each_gives_alone(mobile, field):
+    images, threads = [field(400, 200, [(x, 100)], 44)[0] for x in (80, 200, 320)], torch.get_num_threads()
+    detector = TorchDetector(mobile, CPU)
+    for image, together in zip(images, detector(images, [None] * 3), strict=True):
+        assert np.allclose(together.boxes[0], detector([image], [None])[0].boxes[0], atol=0.5)
+    assert torch.get_num_threads() == threads
 
 
 def test_a_tire_on_a_seam_is_found_once(mobile, field):

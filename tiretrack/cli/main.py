@@ -1,6 +1,5 @@
 """The `tiretrack` command: registers the subcommands, and turns errors into one line and an exit status."""
 
-import atexit
 import gc
 import io
 import logging
@@ -52,9 +51,7 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A Windows console's code page cannot hold every file name.
             stream.reconfigure(errors="backslashreplace")
-    # Python's collector otherwise spends a second on torch's objects, while importing them and at exit.
     gc.set_threshold(50_000)
-    atexit.register(gc.freeze)
     log, handler = logging.getLogger("tiretrack"), MessageHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

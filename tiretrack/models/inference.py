@@ -1,6 +1,6 @@
 """Runs a model on full-size pictures: tiles, the detector, then a second look at each candidate."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from itertools import groupby
 from typing import TypeVar
@@ -22,16 +22,16 @@ from tiretrack.boxes import (
     sizes,
 )
 from tiretrack.models import pyramid, windows
+from tiretrack.models.batching import Batcher, Lanes
 from tiretrack.models.devices import fastest_dtype, in_words
 from tiretrack.models.localizer import Localizer
 from tiretrack.models.precision import Mixed, Network
 from tiretrack.models.weights import Model
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 Net = TypeVar("Net", bound=Network)
 
 MAX_CANDIDATES = 2000
+MOST_LANES = 2
 FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
@@ -72,26 +72,6 @@ def _doubted(found: Detections, scale: float) -> Detections:
     factor = np.minimum(1, sizes(found.boxes).max(axis=1, initial=0) * scale / DOUBTFUL_PX) ** DOUBT
     scores = found.scores * factor / (found.scores * factor + 1 - found.scores + 1e-9)
     return Detections(found.boxes, scores.astype(np.float32), found.labels)
-
-
-class Batcher:
-    """Splits work into batches, and halves them for good when a GPU runs out of memory."""
-
-    def __init__(self, size: int) -> None:
-        self.size = size
-
-    def __call__(self, run: Callable[[list[Item]], Iterable[Result]], items: list[Item]) -> list[Result]:
-        results: list[Result] = []
-        while len(results) < len(items):
-            batch = items[len(results) : len(results) + self.size]
-            try:
-                results += run(batch)
-            except torch.OutOfMemoryError:
-                if len(batch) == 1:
-                    raise
-                self.size = len(batch) // 2
-                torch.cuda.empty_cache()
-        return results
 
 
 class SecondLook:
@@ -141,8 +121,10 @@ class TorchDetector:
         shares = ((model.localizer, self.network.architecture.look_share), (localizer, LOCALIZER_SHARE))
         self.looks = [SecondLook(look, device, dtype, share) for look, share in shares if look is not None]
         self.device = in_words(device, dtype)
-        self.batch_size = 8 if device.type == "cuda" else 1
-        self._batches = Batcher(self.batch_size)
+        self._batches = Batcher(8 if device.type == "cuda" else 1)
+        small = device.type == "cpu" and self.network.architecture.trunk.startswith("mobilenet")
+        self._lanes = Lanes(MOST_LANES if small else 1)
+        self.batch_size = max(self._batches.size, self._lanes.count)
 
     def _tiles(self, image: Image, scale: float | None) -> Iterable[pyramid.Tile]:
         if short_side := self.network.architecture.short_side_px:
@@ -174,8 +156,13 @@ class TorchDetector:
                 parts[owner].append(found)
         return [distinct(Detections.joined(each), 0.55)[:MAX_CANDIDATES] for each in parts]
 
-    @torch.inference_mode()
     def __call__(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:
+        if self._lanes.count == 1 or len(images) == 1:
+            return self._search(images, cm_per_px)
+        return self._lanes.map(lambda n: self._search([images[n]], [cm_per_px[n]])[0], range(len(images)))
+
+    @torch.inference_mode()
+    def _search(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:
         tires = self.card.classes == ("tire",)
         scales = [
             pyramid.first_scale(image, known if tires else None)

@@ -70,7 +70,7 @@ class FasterRCNN(Network):
             nms_thresh=0.7,
         )
         pool = MultiScaleRoIAlign([str(level) for level in range(len(levels))], spec.roi_px, sampling_ratio=2)
-        # Left alone, it guesses the strides from the first picture that it sees, and wrongly from a small one.
+        # Left alone, it guesses the strides from the first picture, and wrongly from a small one.
         pool.scales, pool.map_levels = [0.5**level for level in levels], LevelMapper(levels[0], levels[-1])
         self.roi_heads = RoIHeads(
             pool,

@@ -1,10 +1,13 @@
 """From a model's name or path to what is known about it, and to a detector that is ready to run."""
 
+import atexit
+import gc
 import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from tiretrack import files
+from tiretrack.collector import collector_paused
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.models import pretrained
 from tiretrack.models.architectures import DETECTORS
@@ -83,9 +86,12 @@ def load_detector(model: str | Path, device: str = "auto", localize: bool | str 
     """`localize` adds the shipped localizer, or the one at a path."""
     # Huge pages spare the kernel from mapping each frame's buffers anew, which halves the time on Linux.
     os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    from tiretrack.models.devices import choose_device
-    from tiretrack.models.inference import TorchDetector
-    from tiretrack.models.weights import load_model
+    # The collector otherwise spends a second on torch's objects, while importing them and at exit.
+    atexit.register(gc.freeze)
+    with collector_paused():
+        from tiretrack.models.devices import choose_device
+        from tiretrack.models.inference import TorchDetector
+        from tiretrack.models.weights import load_model
 
     place, loaded, localizer = choose_device(device), load_model(find(model)), None
     if localize:

@@ -1,9 +1,7 @@
 """Scoring predictions files against labels."""
 
-import gc
 import os
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from tiretrack.collector import collector_paused
 from tiretrack.errors import UsageError
 from tiretrack.files import StrPath
 from tiretrack.labels import Labels, read_labels
@@ -53,18 +52,6 @@ class Score:
         return {"predictions": str(fields.pop("predictions")), **fields.pop("metrics"), **fields}
 
 
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large file becomes millions of objects with no cycle, which Python would search again and again."""
-    was_running = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_running:
-            gc.enable()
-
-
 def score(
     preds: StrPath | Sequence[StrPath],
     labels: StrPath,
@@ -88,7 +75,7 @@ def score(
     for place in map(Path, footage):
         if not place.exists():
             raise UsageError(f"{place}: no such footage.")
-    with _collector_paused():
+    with collector_paused():
         records = [read_record(path) if path.is_file() else None for path in paths]
         truth = read_labels(
             Path(labels),

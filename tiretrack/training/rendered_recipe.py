@@ -25,8 +25,8 @@ MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (8
 """False alarms are mined before each round but the first."""
 LOOK_SHAPES = Schedule(3000, 32, 1.5e-3)
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
-OWN_MISTAKES = Schedule(2200, 8, 8e-4)
-"""A further round for `r101`."""
+GROWN_ROUNDS = (Schedule(2200, 8, 8e-4), Schedule(1000, 8, 5e-4, trunk_rate=16))
+"""Further ones for `r101`, on its own false alarms. At the common rate its grown blocks hardly leave zero."""
 LOCALIZER = replace(localizers.SOURCE, steps=2000, cuts=(0.8,))
 RENDERED_SHARE = 0.8
 
@@ -99,15 +99,17 @@ def _resnet(job: Job, mobile: Model) -> Model:
     fit(session, "detector", model.detector, crops, job.schedule(RESNETS[name]))
     if DETECTORS[name].grown:
         own = mine(TorchDetector(model, session.device), pictures, seed + 1, session.progress, scales=2)
-        crops = Crops(_merged(own, pictures), RENDERED_SHARE, 0, seed + 1, DETECTORS[name].zoom)
-        schedule = looks.scaled(OWN_MISTAKES, job.effort(RESNETS[name].steps))
-        fit(
-            session,
-            "detector 2",
-            model.detector,
-            crops,
-            replace(schedule, batch=job.schedule(schedule).batch),
-        )
+        pictures = _merged(own, pictures)
+        for number, usual in enumerate(GROWN_ROUNDS, 2):
+            crops = Crops(pictures, RENDERED_SHARE, 0, seed + number - 1, DETECTORS[name].zoom)
+            steps = looks.scaled(usual, job.effort(RESNETS[name].steps)).steps
+            fit(
+                session,
+                f"detector {number}",
+                model.detector,
+                crops,
+                replace(job.schedule(usual), steps=steps),
+            )
     return replace(model, localizer=mobile.localizer)
 
 
