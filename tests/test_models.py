@@ -106,13 +106,12 @@ def test_pictures_side_by_side_give_what_each_gives_alone(mobile, field):
 
 
 def test_a_tire_on_a_seam_is_found_once(mobile, field):
-    image, truth = field(6000, 400, [(2990, 60), (3000, 200), (3012, 340)], 48)
+    image, truth = field(4000, 400, [(1990, 60), (2000, 200), (2012, 340)], 48)
+    first = next(pyramid.tiles(image, pyramid.first_scale(image), 320))
+    assert first.core[2] / first.scale[0] == 2000
     found = TorchDetector(mobile, CPU)([image], [None])[0]
-    assert (iou(truth, found.boxes[found.scores > mobile.card.threshold]) > 0.1).sum(axis=1).tolist() == [
-        1,
-        1,
-        1,
-    ]
+    sure = found.boxes[found.scores > mobile.card.threshold]
+    assert (iou(truth, sure) > 0.1).sum(axis=1).tolist() == [1, 1, 1]
 
 
 def test_more_than_a_hundred_tires_are_found(mobile, field):

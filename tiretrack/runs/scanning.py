@@ -25,7 +25,7 @@ from tiretrack.scans import Look
 from tiretrack.threads import ahead
 from tiretrack.tracking.sketch import SKETCH_VERSION
 
-_AHEAD_BYTES, _MOST_AHEAD = 340 * 2**20, 24
+_AHEAD_BYTES, _MOST_AHEAD = 290 * 2**20, 24
 _LOOKS_PER_SAVE = 8
 _SAME_CHIPS_FROM = 0.3
 """Thresholds from here up keep the same chips, so they share their cache entries."""
