@@ -32,7 +32,7 @@ Net = TypeVar("Net", bound=Network)
 
 MAX_CANDIDATES = 2000
 MOST_LANES = 2
-FEWEST_LOOKS, PLAUSIBLE = 24, 0.6
+FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
 LOCALIZER_SHARE = 0.2
