@@ -1,5 +1,6 @@
 """The `tiretrack` command: registers the subcommands, and turns errors into one line and an exit status."""
 
+import atexit
 import gc
 import io
 import logging
@@ -51,7 +52,9 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A Windows console's code page cannot hold every file name.
             stream.reconfigure(errors="backslashreplace")
+    # `train` and `localize` load torch too, and the collector would spend a second on its objects.
     gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     log, handler = logging.getLogger("tiretrack"), MessageHandler()
     log.setLevel(logging.INFO)
     log.addHandler(handler)

@@ -13,6 +13,7 @@ from tiretrack.boxes import Detections, Image, as_boxes, centres, sizes
 OBJECT_PX = (11, 64)
 """The sizes that the network is trained on, at its own scale."""
 
+LARGEST_CLAIMED_PX = 1.3 * OBJECT_PX[1]
 LEVEL_STEP = 4
 TILE_PX = 2048
 MARGIN_PX = 48
@@ -75,9 +76,9 @@ def tiles(image: Image, scale: float, largest_px: float) -> Iterator[Tile]:
         ):
             core = (left, top, right, bottom)
             yield Tile(
-                level[y1:y2, x1:x2], _scale_of(level, image), (x1, y1), core, (smallest, 1.3 * OBJECT_PX[1])
+                level[y1:y2, x1:x2], _scale_of(level, image), (x1, y1), core, (smallest, LARGEST_CLAIMED_PX)
             )
-        fits = largest_px * scale <= OBJECT_PX[1] or max(level.shape[:2]) <= 1.3 * OBJECT_PX[1]
+        fits = largest_px * scale <= OBJECT_PX[1] or max(level.shape[:2]) <= LARGEST_CLAIMED_PX
         if fits or min(level.shape[:2]) < LEVEL_STEP * OBJECT_PX[0]:
             return
         level, scale, smallest = _resized(level, 1 / LEVEL_STEP), scale / LEVEL_STEP, OBJECT_PX[0]

@@ -51,6 +51,11 @@ def _merged(mined: Sequence[Picture], before: Sequence[Picture]) -> list[Picture
     ]
 
 
+def _round(job: Job, usual: Schedule, effort: float) -> Schedule:
+    """The user's batch and rate, with the steps in proportion to the main stage's."""
+    return replace(job.schedule(usual), steps=looks.scaled(usual, effort).steps)
+
+
 def _second_look(job: Job, model: Model, effort: float) -> None:
     """Its trunk stays as ImageNet left it."""
     network = model.localizer
@@ -80,7 +85,7 @@ def _mobile(job: Job) -> Model:
             pictures = _merged(
                 mine(TorchDetector(model, session.device), pictures, seed, session.progress), pictures
             )
-        schedule = replace(job.schedule(usual), steps=looks.scaled(usual, effort).steps)
+        schedule = _round(job, usual, effort)
         fit(session, f"detector {number}", model.detector, Crops(pictures, RENDERED_SHARE, 0, seed), schedule)
     _second_look(job, model, effort)
     return model
@@ -102,14 +107,8 @@ def _resnet(job: Job, mobile: Model) -> Model:
         pictures = _merged(own, pictures)
         for number, usual in enumerate(GROWN_ROUNDS, 2):
             crops = Crops(pictures, RENDERED_SHARE, 0, seed + number - 1, DETECTORS[name].zoom)
-            steps = looks.scaled(usual, job.effort(RESNETS[name].steps)).steps
-            fit(
-                session,
-                f"detector {number}",
-                model.detector,
-                crops,
-                replace(job.schedule(usual), steps=steps),
-            )
+            schedule = _round(job, usual, job.effort(RESNETS[name].steps))
+            fit(session, f"detector {number}", model.detector, crops, schedule)
     return replace(model, localizer=mobile.localizer)
 
 

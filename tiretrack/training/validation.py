@@ -51,7 +51,8 @@ def set_threshold(model: Model, threshold: float) -> None:
     model.card = replace(model.card, threshold=round(float(np.clip(threshold, 2 * MIN_SCORE, 0.95)), 2))
 
 
-def _quiet_score(ground: Sequence[Picture], found: Sequence[Detections]) -> float:
+def _quiet_score(session: Session, model: Model, ground: Sequence[Picture]) -> float:
+    found = detections(session, model, ground, "setting the threshold")
     scores = np.concatenate(
         [
             each.scores[is_background(each.boxes, at.boxes, at.ignore)]
@@ -71,6 +72,4 @@ def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -
         [each for each in ground if each.path.parent == site]
         for site in {each.path.parent for each in ground}
     )
-    return max(
-        _quiet_score(site, detections(session, model, site, "setting the threshold")) for site in sites
-    )
+    return max(_quiet_score(session, model, site) for site in sites)
