@@ -19,7 +19,7 @@ class DarkSpots:
     """Finds near-black blobs, and counts the pictures that it is given."""
 
     device = "CPU (test)"
-    batch_size = 1
+    batch_size = lanes = 1
 
     def __init__(self, seconds_per_picture=0.0):
         self.pictures = 0

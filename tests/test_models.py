@@ -2,6 +2,8 @@
 
 import json
 import pickle
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -18,8 +20,10 @@ from tiretrack.models.architectures import DETECTORS, PAPER_FPN
 from tiretrack.models.batching import Batcher
 from tiretrack.models.cards import SHIPPED, read_card
 from tiretrack.models.inference import SecondLook, TorchDetector
+from tiretrack.models.quick import ready
 from tiretrack.models.rcnn import Example, FasterRCNN
 from tiretrack.models.weights import load_model, save_model
+from tiretrack.threads import mapped
 
 CPU = torch.device("cpu")
 quick = settings(max_examples=40, derandomize=True, deadline=None)
@@ -100,9 +104,33 @@ def test_a_small_first_picture_does_not_change_later_results(name, field, reques
 def test_pictures_side_by_side_give_what_each_gives_alone(mobile, field):
     images, threads = [field(400, 200, [(x, 100)], 44)[0] for x in (80, 200, 320)], torch.get_num_threads()
     detector = TorchDetector(mobile, CPU)
-    for image, together in zip(images, detector(images, [None] * 3), strict=True):
-        assert np.allclose(together.boxes[0], detector([image], [None])[0].boxes[0], atol=0.5)
+    for image, [together] in zip(
+        images, mapped(lambda each: detector([each], [None]), images, 3), strict=True
+    ):
+        assert (together.boxes == detector([image], [None])[0].boxes).all()
     assert torch.get_num_threads() == threads
+
+
+@settings(quick, max_examples=12)
+@given(st.integers(1, 70))
+def test_the_quick_copy_gives_the_features_of_the_network(mobile, rows):
+    pixels = torch.randn(1, 3, 16 * rows, 48, generator=torch.Generator().manual_seed(rows))
+    with torch.no_grad():
+        expected = mobile.detector.backbone(pixels)
+    for level, features in ready(mobile.detector, CPU, torch.float32).backbone(pixels).items():
+        assert torch.allclose(features, expected[level], atol=1e-3)
+
+
+def test_detecting_spares_the_compiler_but_leaves_it_usable():
+    program = """
+import sys, numpy
+from tiretrack.models.registry import load_detector
+load_detector("mobile", "cpu")([numpy.zeros((64, 64, 3), "uint8")], [None])
+assert not {"torch._dynamo", "torch._dynamo.utils"} & set(sys.modules)
+assert sys.modules["torchvision.ops.roi_align"].is_compile_supported("cpu") is True
+"""
+    result = subprocess.run([sys.executable, "-c", program], capture_output=True, text=True)
+    assert result.returncode == 0, result.stderr
 
 
 def test_a_tire_on_a_seam_is_found_once(mobile, field):

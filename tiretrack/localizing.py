@@ -16,6 +16,7 @@ from tiretrack.media.photo import read_photo, write_photo
 from tiretrack.models import windows
 from tiretrack.models.cards import read_card
 from tiretrack.models.registry import find
+from tiretrack.models.startup import import_torch
 from tiretrack.progress import Progress, silent
 from tiretrack.scoring.presence import PICTURE_PX, PresenceMetrics, drawn, presence_metrics
 
@@ -66,8 +67,9 @@ def localize(
         raise UsageError("Found no picture. For a video, use `tiretrack detect --localize`.")
     known = read_labels(Path(labels)) if labels else None
 
+    import_torch()
     from tiretrack.models.devices import choose_device, fastest_dtype
-    from tiretrack.models.inference import ready
+    from tiretrack.models.quick import ready
     from tiretrack.models.weights import load_model
 
     place, network = choose_device(device), load_model(weights).localizer

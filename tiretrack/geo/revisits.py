@@ -3,6 +3,7 @@
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterator, Sequence
 
+import cv2
 import numpy as np
 
 from tiretrack.geo.camera import focal_length
@@ -22,6 +23,7 @@ _TWIN_REACH = 0.15
 _TWINS = 8
 _TWIN_PAIRS = 4
 """The most that one shot is compared for twins."""
+_EXACT_TREE = 4
 
 
 def revisits(shots: Sequence[Shot], stations: Stations, poses: Poses) -> Iterator[tuple[int, int]]:
@@ -68,8 +70,6 @@ def twins(
     """
     if len(objects) < 2:
         return
-    from scipy.spatial import KDTree
-
     seen_in, places = [], []
     for track in objects:
         rows = np.array(list(track.views))
@@ -80,7 +80,7 @@ def twins(
     own = np.array([rows[0] for rows in seen_in])
     reach = _TWIN_REACH * abs(poses.frame[own]) + (poses.realm[own] < 0) * poses.centre_doubt_m[own]
     spots = np.column_stack([np.real(places), np.imag(places), 1e6 * poses.realm[own]])
-    distances, neighbours = KDTree(spots).query(spots, _TWINS + 1)
+    distances, neighbours = _nearest(spots.astype(np.float32), min(_TWINS + 1, len(spots)))
     ours, nth = np.nonzero(distances < reach[:, None])
     chosen: set[tuple[int, int]] = set()
     uses: Counter[int] = Counter()
@@ -95,6 +95,12 @@ def twins(
             chosen.add((first, second))
             uses.update((first, second))
             yield first, second
+
+
+def _nearest(spots: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:
+    """With OpenCV's exact k-d tree, as SciPy's takes a quarter of a second to import."""
+    neighbours, squares = cv2.flann.Index(spots, {"algorithm": _EXACT_TREE}).knnSearch(spots, count)
+    return np.sqrt(squares), neighbours
 
 
 def _is_key(shots: Sequence[Shot], poses: Poses, last: int, index: int) -> bool:

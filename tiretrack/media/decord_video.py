@@ -29,7 +29,9 @@ class DecordVideo(Video):
         if len(self._reader) != self.frame_count:
             raise self._refusal(f"it counts {len(self._reader)} frames where there are {self.frame_count}")
 
-    def frames(self, indices: Iterable[int] | None = None) -> Generator[Frame, None, None]:
+    def frames(
+        self, indices: Iterable[int] | None = None, ahead_bytes: int = 0
+    ) -> Generator[Frame, None, None]:
         for index in self._wanted(indices):
             try:
                 image = self._reader[index].asnumpy()

@@ -15,8 +15,10 @@ from tiretrack.errors import TiretrackError
 from tiretrack.media.container import TOO_LARGE, is_cut_off
 from tiretrack.media.decoding import decode
 from tiretrack.media.index import PacketIndex
+from tiretrack.threads import ahead
 
 _ASSUMED_FPS = 30.0
+_MOST_AHEAD = 48
 
 
 class Frame(NamedTuple):
@@ -46,6 +48,7 @@ class Video:
         """Anticlockwise, from the stored picture to the upright one."""
         self._first = first if first.pts == 0 and not first.is_corrupt else None
         self._stored_size = first.width, first.height
+        self._stored_bytes = sum(plane.buffer_size for plane in first.planes)
         self.width, self.height = self._stored_size[:: -1 if self.quarter_turns % 2 else 1]
 
         stamps = index.stamps_s()
@@ -75,10 +78,16 @@ class Video:
         damaged = "is damaged: some frames are garbled or missing, so tires there may be missed"
         return (cut_off,) * self._cut_off + (damaged,) * self._damaged
 
-    def frames(self, indices: Iterable[int] | None = None) -> Generator[Frame, None, None]:
-        """The frames at `indices`, or all, in ascending order. Only what they need is decoded."""
-        converter = VideoReformatter()
-        with closing(self.pictures(indices)) as pictures:
+    def frames(
+        self, indices: Iterable[int] | None = None, ahead_bytes: int = 0
+    ) -> Generator[Frame, None, None]:
+        """The frames at `indices`, or all, in ascending order. Only what they need is decoded.
+
+        A thread keeps up to `ahead_bytes` of them decoded. They wait unconverted, at half the size of RGB.
+        """
+        converter, depth = VideoReformatter(), min(ahead_bytes // self._stored_bytes, _MOST_AHEAD)
+        decoded = self.pictures(indices)
+        with ahead(decoded, depth) if depth else closing(decoded) as pictures:
             for index, picture in pictures:
                 rgb = converter.reformat(picture, *self._stored_size, "rgb24", threads=1).to_ndarray()
                 image = np.ascontiguousarray(np.rot90(rgb, self.quarter_turns))

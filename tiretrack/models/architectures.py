@@ -32,6 +32,10 @@ class Architecture:
     anchor_iou: tuple[float, float] = (0.3, 0.7)
     """Under the first an anchor is background, over the second an object."""
 
+    @property
+    def is_mobile(self) -> bool:
+        return self.trunk.startswith("mobilenet")
+
 
 MOBILE = Architecture(
     "mobilenetv3_large_100.ra_in1k",

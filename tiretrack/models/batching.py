@@ -42,8 +42,8 @@ class Lanes:
         torch.get_num_threads()  # Torch sets a thread up on first use, which would undo the next line.
         torch.set_num_threads(self._threads // self.count)
 
-    def map(self, run: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    def run(self, work: Callable[[], Result]) -> Result:
         try:
-            return list(self._pool.map(run, items))
+            return self._pool.submit(work).result()
         finally:
             torch.set_num_threads(self._threads)  # For threads that start later.

@@ -15,5 +15,9 @@ class Detector(Protocol):
     def batch_size(self) -> int:
         """How many pictures are best handed over at once."""
 
+    @property
+    def lanes(self) -> int:
+        """How many calls it works on side by side. Calls from further threads wait their turn."""
+
     def __call__(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:
         """Find the objects in full-size pictures, best first. A known ground scale narrows the search."""

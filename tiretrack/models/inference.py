@@ -1,9 +1,7 @@
 """Runs a model on full-size pictures: tiles, the detector, then a second look at each candidate."""
 
 from collections.abc import Iterable, Sequence
-from copy import deepcopy
 from itertools import groupby
-from typing import TypeVar
 
 import numpy as np
 import torch
@@ -25,10 +23,8 @@ from tiretrack.models import pyramid, windows
 from tiretrack.models.batching import Batcher, Lanes
 from tiretrack.models.devices import fastest_dtype, in_words
 from tiretrack.models.localizer import Localizer
-from tiretrack.models.precision import Mixed, Network
+from tiretrack.models.quick import ready
 from tiretrack.models.weights import Model
-
-Net = TypeVar("Net", bound=Network)
 
 MAX_CANDIDATES = 2000
 MOST_LANES = 2
@@ -43,15 +39,6 @@ SAME_OBJECT_IOU = 0.55
 
 DOUBTFUL_PX, DOUBT = 15, 5
 """Under this size, at the network's scale, look-alikes far outnumber tires: the odds fall by this power."""
-
-
-def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
-    """A copy that is as quick as it can be."""
-    network = deepcopy(network).fold_norms().use(dtype).requires_grad_(False)
-    for module in (each for part in network.modules() if isinstance(part, Mixed) for each in part.modules()):
-        if isinstance(module, torch.nn.Conv2d):
-            module.to(dtype).to(memory_format=torch.channels_last)
-    return network.to(device)
 
 
 def distinct(found: Detections, overlap: float) -> Detections:
@@ -122,9 +109,9 @@ class TorchDetector:
         self.looks = [SecondLook(look, device, dtype, share) for look, share in shares if look is not None]
         self.device = in_words(device, dtype)
         self._batches = Batcher(8 if device.type == "cuda" else 1)
-        small = device.type == "cpu" and self.network.architecture.trunk.startswith("mobilenet")
+        small = device.type == "cpu" and self.network.architecture.is_mobile
         self._lanes = Lanes(MOST_LANES if small else 1)
-        self.batch_size = max(self._batches.size, self._lanes.count)
+        self.batch_size, self.lanes = self._batches.size, self._lanes.count
 
     def _tiles(self, image: Image, scale: float | None) -> Iterable[pyramid.Tile]:
         if short_side := self.network.architecture.short_side_px:
@@ -157,9 +144,7 @@ class TorchDetector:
         return [distinct(Detections.joined(each), 0.55)[:MAX_CANDIDATES] for each in parts]
 
     def __call__(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:
-        if self._lanes.count == 1 or len(images) == 1:
-            return self._search(images, cm_per_px)
-        return self._lanes.map(lambda n: self._search([images[n]], [cm_per_px[n]])[0], range(len(images)))
+        return self._lanes.run(lambda: self._search(images, cm_per_px))
 
     @torch.inference_mode()
     def _search(self, images: Sequence[Image], cm_per_px: Sequence[float | None]) -> list[Detections]:

@@ -10,13 +10,12 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from tiretrack.boxes import Boxes, Image
+from tiretrack.models.mobilenet import CHANNELS, stages
 from tiretrack.models.precision import Mixed, Network
-from tiretrack.models.trunks import Stages, timm_model
+from tiretrack.models.trunks import Stages
 from tiretrack.models.windows import CONTEXT
 
 LOCALIZER_PX = 224
-CHANNELS = (40, 112, 960)
-"""At strides 8, 16 and 32."""
 
 
 class Window(NamedTuple):
@@ -35,18 +34,14 @@ class Localizer(Network):
 
     def __init__(self, side_px: int, imagenet: bool) -> None:
         super().__init__()
-        model = timm_model("mobilenetv3_large_100.ra_in1k", imagenet)
-        stem = nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:2])
-        self.features = Mixed(
-            Stages([stem, model.blocks[2], model.blocks[3:5], model.blocks[5:]], list(CHANNELS))
-        )
+        self.features = Mixed(Stages(stages(imagenet), CHANNELS))
         self.side_px = side_px
         self.box_beta = 0.03
         """Where SmoothL1 turns linear. Boxes are shares of the side, so at the usual 1 it never does."""
 
-    def freeze(self, stages: int) -> None:
+    def freeze(self, count: int) -> None:
         """Keep the first of the four stages as they are."""
-        self.features.get_submodule("inner.stages")[:stages].requires_grad_(False)  # type: ignore[index]
+        self.features.get_submodule("inner.stages")[:count].requires_grad_(False)  # type: ignore[index]
 
     def _maps(self, images: Tensor) -> list[Tensor]:
         return list(self.features(self.normalised(images)).values())

@@ -1,11 +1,9 @@
 """Runs layers in half precision while box arithmetic stays in float32."""
 
-from itertools import pairwise
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_eval
 
 _MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 
@@ -53,14 +51,5 @@ class Network(nn.Module):
             images = images.pin_memory().to(device, non_blocking=True)
         # Whole rows at a time: broadcasting over three channels is many times slower.
         width = images.shape[2]
-        mean, std = (torch.tensor(values * width, device=device) for values in (_MEAN, _STD))
+        mean, std = (torch.tensor(values, device=device).repeat(width) for values in (_MEAN, _STD))
         return images.flatten(2).float().sub_(mean).div_(std).unflatten(2, (width, 3)).permute(0, 3, 1, 2)
-
-    def fold_norms(self) -> Self:
-        """Merge each batch norm into the convolution before it. The result can no longer be trained."""
-        for parent in list(self.eval().modules()):
-            for (first, conv), (second, norm) in pairwise(list(parent.named_children())):
-                if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-                    setattr(parent, first, fuse_conv_bn_eval(conv, norm))
-                    setattr(parent, second, getattr(norm, "act", nn.Identity()))
-        return self

@@ -14,7 +14,7 @@ from torchvision.ops.feature_pyramid_network import LastLevelMaxPool
 from torchvision.ops.poolers import LevelMapper
 
 from tiretrack.boxes import MIN_SCORE, Detections
-from tiretrack.models import trunks
+from tiretrack.models import mobilenet, trunks
 from tiretrack.models.architectures import Architecture
 from tiretrack.models.precision import Mixed, Network
 
@@ -39,18 +39,18 @@ class FasterRCNN(Network):
         head: nn.Module
         if spec.channels is None:
             *stages, res5 = trunks.resnet(spec, imagenet)
-            self.backbone = Mixed(trunks.Stages(stages, [1024]))
+            self.backbone = Mixed(trunks.Stages(stages, (1024,)))
             head = nn.Sequential(res5, nn.AdaptiveAvgPool2d(1), nn.Flatten())
             self.stride, channels, width, levels = 16, 1024, 2048, range(4, 5)
         else:
-            mobile = spec.trunk.startswith("mobilenet")
+            mobile = spec.is_mobile
             trunk = (
-                trunks.mobilenet(imagenet)
+                trunks.Stages(mobilenet.detector_stages(imagenet), mobilenet.CHANNELS[:2])
                 if mobile
-                else trunks.Stages(trunks.resnet(spec, imagenet), [256, 512, 1024, 2048])
+                else trunks.Stages(trunks.resnet(spec, imagenet), (256, 512, 1024, 2048))
             )
             neck = FeaturePyramidNetwork(
-                trunk.channels, spec.channels, None if mobile else LastLevelMaxPool()
+                list(trunk.channels), spec.channels, None if mobile else LastLevelMaxPool()
             )
             self.backbone = Mixed(nn.Sequential(trunk, neck))
             head = TwoMLPHead(spec.channels * spec.roi_px**2, spec.head_width)

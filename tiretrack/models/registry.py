@@ -1,18 +1,15 @@
 """From a model's name or path to what is known about it, and to a detector that is ready to run."""
 
-import atexit
-import gc
-import os
 from dataclasses import dataclass
 from pathlib import Path
 
 from tiretrack import files
-from tiretrack.collector import collector_paused
 from tiretrack.errors import TiretrackError, UsageError
 from tiretrack.models import pretrained
 from tiretrack.models.architectures import DETECTORS
 from tiretrack.models.cards import SHIPPED, Card, read_card
 from tiretrack.models.detector import Detector
+from tiretrack.models.startup import import_torch
 
 SUMMARIES = {
     "mobile": "Faster R-CNN on MobileNetV3 with FPN",
@@ -84,14 +81,10 @@ def describe(model: str | Path) -> ModelCard:
 
 def load_detector(model: str | Path, device: str = "auto", localize: bool | str | Path = False) -> Detector:
     """`localize` adds the shipped localizer, or the one at a path."""
-    # Huge pages spare the kernel from mapping each frame's buffers anew, which halves the time on Linux.
-    os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
-    # The collector otherwise spends a second on torch's objects, while importing them and at exit.
-    atexit.register(gc.freeze)
-    with collector_paused():
-        from tiretrack.models.devices import choose_device
-        from tiretrack.models.inference import TorchDetector
-        from tiretrack.models.weights import load_model
+    import_torch()
+    from tiretrack.models.devices import choose_device
+    from tiretrack.models.inference import TorchDetector
+    from tiretrack.models.weights import load_model
 
     place, loaded, localizer = choose_device(device), load_model(find(model)), None
     if localize:

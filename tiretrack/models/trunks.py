@@ -1,12 +1,11 @@
-"""The pretrained convolutional trunks, cut and altered for detection."""
+"""What the pretrained trunks share, and the ResNets, cut and altered for detection."""
 
 from copy import deepcopy
 from typing import Any
 
-import timm
-import torch
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torchvision.models import get_model
 
 from tiretrack.models import pretrained
 from tiretrack.models.architectures import Architecture
@@ -15,17 +14,16 @@ GROWN_BLOCKS = 17
 ADAPTER_WIDTH = 16
 
 
-def timm_model(name: str, imagenet: bool) -> Any:
-    model = timm.create_model(name)
-    if imagenet:
-        model.load_state_dict(load_file(pretrained.fetch(name)))
-    return model
+def load_imagenet(network: nn.Module, name: str) -> None:
+    """The network may leave out layers of the pretrained one, such as its classifier."""
+    tensors = load_file(pretrained.fetch(name))
+    network.load_state_dict({key: tensors[key] for key in network.state_dict()})
 
 
 class Stages(nn.Module):
     """Runs stages one after another, and returns the outputs of the last few."""
 
-    def __init__(self, stages: list[nn.Module], channels: list[int]) -> None:
+    def __init__(self, stages: list[nn.Module], channels: tuple[int, ...]) -> None:
         super().__init__()
         self.stages, self.channels = nn.ModuleList(stages), channels
 
@@ -36,31 +34,6 @@ class Stages(nn.Module):
             if level >= 0:
                 outputs[str(level)] = features
         return outputs
-
-
-@torch.no_grad()
-def _fix_gate(block: Any) -> None:
-    """Replace a squeeze-and-excite gate by its typical value.
-
-    The gate averages over the whole picture, so a tire would look different in a training crop, a tile
-    and a 4K frame. The norm before it says what it typically sees.
-    """
-    spread = torch.special.ndtri(torch.linspace(0.01, 0.99, 50))
-    typical = block.bn2.act(block.bn2.weight[:, None] * spread + block.bn2.bias[:, None]).mean(1)
-    excitation = block.se.conv_expand(block.se.act1(block.se.conv_reduce(typical[None, :, None, None])))
-    block.conv_pwl.weight *= block.se.gate(excitation)
-
-
-def mobilenet(imagenet: bool) -> Stages:
-    """MobileNetV3-Large to stride 16."""
-    model = timm_model("mobilenetv3_large_100.ra_in1k", imagenet)
-    for block in model.blocks[:5].modules():
-        if hasattr(block, "se") and not isinstance(block.se, nn.Identity):
-            if imagenet:
-                _fix_gate(block)
-            block.se = nn.Identity()
-    stem = nn.Sequential(model.conv_stem, model.bn1, *model.blocks[:2]).requires_grad_(False)
-    return Stages([stem, model.blocks[2], model.blocks[3:5]], [40, 112])
 
 
 class GrownBlock(nn.Module):
@@ -87,8 +60,10 @@ class GrownBlock(nn.Module):
 
 def resnet(architecture: Architecture, imagenet: bool) -> list[nn.Module]:
     """res2 with the stem, res3, res4 and res5."""
-    model = timm_model(architecture.trunk, imagenet)
-    res2 = nn.Sequential(model.conv1, model.bn1, model.act1, model.maxpool, model.layer1)
+    model: Any = get_model(architecture.trunk.partition(".")[0], zero_init_residual=True)
+    if imagenet:
+        load_imagenet(model, architecture.trunk)
+    res2 = nn.Sequential(model.conv1, model.bn1, model.relu, model.maxpool, model.layer1)
     (model if architecture.frozen else res2).requires_grad_(False)
     for module in model.modules():
         if isinstance(module, nn.BatchNorm2d):

@@ -36,8 +36,9 @@ def _panel(image: Image, box: np.ndarray, reach: float, thickness: int) -> np.nd
     size = np.array(image.shape[1::-1])
     side = int(np.clip(reach * (box[2:] - box[:2]).max(), min(16, size.min()), size.min()))
     corner = np.clip((box[:2] + box[2:] - side) / 2, 0, size - side).astype(int)
-    step = max(1, side // (3 * SIDE))
-    square = image[corner[1] : corner[1] + side : step, corner[0] : corner[0] + side : step]
+    square: np.ndarray = image[corner[1] : corner[1] + side, corner[0] : corner[0] + side]
+    if side > SIDE:
+        square = cv2.resize(square, (2 * SIDE, 2 * SIDE))  # Area averaging is quick only by halves.
     panel = cv2.resize(square, (SIDE, SIDE), interpolation=cv2.INTER_AREA if side > SIDE else cv2.INTER_CUBIC)
     x1, y1, x2, y2 = ((box - np.tile(corner, 2)) * SIDE / side + [-4, -4, 4, 4]).round().astype(int).tolist()
     cv2.rectangle(panel, (x1, y1), (x2, y2), MARK, thickness)

@@ -18,6 +18,9 @@ from tiretrack.scans import Look
 from tiretrack.threads import mapped
 from tiretrack.tracking.sketch import sketch
 
+_AHEAD_BYTES = 290 * 2**20
+"""About as much 4K as one core decodes while another loads the detector."""
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -55,7 +58,7 @@ class Sampler:
             else:
                 video = self._open()
                 chosen = multiples(every or (DEFAULT_EVERY,), range(footage.frame_count))
-                yield from self._regular(video.frames(self._remaining(chosen)), fill=not every)
+                yield from self._regular(video.frames(self._remaining(chosen), _AHEAD_BYTES), fill=not every)
                 if not every and self._examined and (last := self._guide.last(sorted(self._examined))):
                     yield from self._regular(video.frames(self._remaining([last])), fill=True)
 

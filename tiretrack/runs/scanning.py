@@ -2,8 +2,9 @@
 
 import threading
 from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import asdict, dataclass
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Self
 
@@ -22,15 +23,15 @@ from tiretrack.runs.probing import Input
 from tiretrack.runs.sampling import Sample, Sampler
 from tiretrack.runs.settings import Model, Settings
 from tiretrack.scans import Look
-from tiretrack.threads import ahead
+from tiretrack.threads import ahead, mapped
 from tiretrack.tracking.sketch import SKETCH_VERSION
 
-_AHEAD_BYTES, _MOST_AHEAD = 290 * 2**20, 24
+_SAMPLES_AHEAD = 2
 _LOOKS_PER_SAVE = 8
 _SAME_CHIPS_FROM = 0.3
 """Thresholds from here up keep the same chips, so they share their cache entries."""
 
-_one_at_a_time = threading.RLock()
+_loading = threading.Lock()
 
 
 @dataclass
@@ -67,7 +68,7 @@ class Scanner:
         return cls(model, str(given) if is_name else absolute(given), localizer, device, settings, cache, say)
 
     def detector(self) -> Detector:
-        with _one_at_a_time:
+        with _loading:
             try:
                 detector = _loaded(self.weights, self.device, self.localize, self.model)
             except UsageError:
@@ -101,24 +102,27 @@ class Scanner:
         looks: list[Look] = []
         if self.settings.decoder == "decord":
             self.detector()  # decord must be loaded after CUDA has started.
-        depth = min(max(_AHEAD_BYTES // (3 * given.footage.width * given.footage.height), 1), _MOST_AHEAD)
-        with ahead(sampler.samples(), depth) as samples:
+        with ahead(sampler.samples(), _SAMPLES_AHEAD) as samples:
             detector = self.detector()  # The first takes seconds to load, which the decoder puts to use.
-            for batch in _batches(samples, detector.batch_size):
-                looks += self._examine(detector, batch)
-                progress(given.footage.name, batch[-1].glimpse.frame + 1, given.footage.frame_count)
-                if len(looks) >= _LOOKS_PER_SAVE and batch[-1].regular:
-                    entry.append(start, looks, sampler.notes, finished=False)
-                    start, looks = looks[-1].frame + 1, []
+            batches = _batches(samples, detector.batch_size)
+            with closing(mapped(partial(self._examine, detector), batches, detector.lanes + 1)) as examined:
+                for more, regular in examined:
+                    looks += more
+                    progress(given.footage.name, looks[-1].frame + 1, given.footage.frame_count)
+                    if len(looks) >= _LOOKS_PER_SAVE and regular:
+                        entry.append(start, looks, sampler.notes, finished=False)
+                        start, looks = looks[-1].frame + 1, []
         entry.append(start, looks, sampler.notes, finished=True)
         return detector.device
 
-    def _examine(self, detector: Detector, batch: list[Sample]) -> Iterator[Look]:
-        with _one_at_a_time:
-            found = detector([sample.image for sample in batch], [sample.cm_per_px for sample in batch])
+    def _examine(self, detector: Detector, batch: list[Sample]) -> tuple[list[Look], bool]:
+        """The batch's looks, and whether it ends at a regular frame."""
+        found = detector([sample.image for sample in batch], [sample.cm_per_px for sample in batch])
+        looks = []
         for sample, detections in zip(batch, found, strict=True):
             glimpse, likely = sample.glimpse, chips(sample.image, detections, self.settings.threshold)
-            yield Look(glimpse.frame, glimpse.time_s, detections, glimpse.sketch, likely)
+            looks.append(Look(glimpse.frame, glimpse.time_s, detections, glimpse.sketch, likely))
+        return looks, batch[-1].regular
 
 
 @lru_cache(maxsize=1)

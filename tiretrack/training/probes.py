@@ -10,8 +10,9 @@ from torch import Tensor
 from torch.nn import functional
 
 from tiretrack.models.devices import fastest_dtype
-from tiretrack.models.inference import ready
-from tiretrack.models.localizer import CHANNELS, RingLocalizer
+from tiretrack.models.localizer import RingLocalizer
+from tiretrack.models.mobilenet import CHANNELS
+from tiretrack.models.quick import ready
 from tiretrack.training.looks import Mix
 from tiretrack.training.loop import Session
 

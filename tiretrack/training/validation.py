@@ -10,6 +10,7 @@ from tiretrack.labels import LabelledFrame
 from tiretrack.models.inference import TorchDetector
 from tiretrack.models.weights import Model
 from tiretrack.scoring.metrics import Metrics, coco_metrics
+from tiretrack.threads import mapped
 from tiretrack.training.loop import Row, Session
 from tiretrack.training.mining import is_background
 from tiretrack.training.pictures import Picture
@@ -23,8 +24,8 @@ def detections(
     session: Session, model: Model, pictures: Sequence[Picture], label: str | None
 ) -> list[Detections]:
     detector, found = TorchDetector(model, session.device), []
-    for picture in pictures:
-        found += detector([picture.image], [None])
+    for batch in mapped(lambda picture: detector([picture.image], [None]), pictures, detector.lanes):
+        found += batch
         if label:
             session.progress(label, len(found), len(pictures))
     return found
