@@ -22,9 +22,14 @@ from hypothesis import strategies as st
 
 from tiretrack.boxes import Detections, as_boxes, centres
 from tiretrack.geo.survey import survey
+from tiretrack.scans import Look
 from tiretrack.tracking.carry import Carrier
+from tiretrack.tracking.marks import Marks
+from tiretrack.tracking.merging import Merger
+from tiretrack.tracking.motion import Motion
 from tiretrack.tracking.register import register
 from tiretrack.tracking.sketch import Corners, sketch
+from tiretrack.tracking.tracks import Shot, Track
 
 PILE = [(28 + 0.7 * x + 0.35 * (y % 2), 32 + 0.62 * y) for x in range(13) for y in range(12)]
 ROW = [(34, 30 + 0.7 * y) for y in range(9)]
@@ -80,6 +85,21 @@ def test_missed_detections_do_not_shift_a_pile(tires):
     counted = survey([one], ["tire"], 0.1).tires
     assert len(counted) == len(tires)
     assert np.mean([len({identity(flown, view) for view in tire.views}) > 1 for tire in counted]) < 0.03
+
+
+def test_a_pile_on_a_high_roof_is_known_again_by_its_pattern():
+    corners = np.add([(0, 0), (0, 100), (2, 52), (24, 42), (20, 58)], (1800, 400))
+    shots = []
+    for number, boxes in enumerate(
+        as_boxes(np.hstack([each, each + 40])) for each in (corners, corners - (1400, 0))
+    ):
+        seen = Marks.seen(Detections(boxes, np.full(5, 0.9), np.zeros(5, int)), 1920, 1080, 5 * number)
+        shots.append(
+            Shot(None, Look(0, 0, Detections(boxes, seen.score, seen.label), {}, {}), seen, seen[:0])
+        )
+    merger = Merger(shots, {5 * shot + row: Track({shot: row}) for shot in (0, 1) for row in range(5)})
+    merger.vote(0, 1, Motion.similar(1, -1130 / 1920))
+    assert [track.views for track in merger.objects(0.5)] == [{0: row, 1: row} for row in range(5)]
 
 
 def test_tires_that_a_turn_takes_out_of_view_and_brings_back_count_once():

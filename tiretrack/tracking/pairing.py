@@ -52,8 +52,10 @@ def pair(first: Marks, second: Marks, motion: Motion) -> list[Pair]:
     with_corners = _bell(offsets[..., None] - corners, np.hypot(slack[..., None], 0.02 * distances))
     fit = alike * ((with_corners * weights).sum(axis=2) + _OFF_PLANE * off_plane) / (1 + _OFF_PLANE)
     sure = fit * usual / slack * np.sqrt(first.score[:, None] * second.score[choices])
-    sure *= _agreement(first, size, offsets, (fit > _LEAST) * second.score[choices])
-    return _one_to_one(first, sure, choices, offsets)
+    support, agreement = _agreement(first, size, offsets, (fit > _LEAST) * second.score[choices])
+    sure *= agreement
+    # A pile that keeps its pattern is the same pile, even on a roof so high that no single tire is sure.
+    return _one_to_one(first, sure * support / (sure * support + 1 - sure), choices, offsets)
 
 
 def align(first: Marks, second: Marks, guess: Motion, doubt: float, aspect: float) -> Motion | None:
@@ -87,8 +89,8 @@ def align(first: Marks, second: Marks, guess: Motion, doubt: float, aspect: floa
     return Motion(similarity_matrix(1, shift) @ guess.matrix, first.point[agree], ends[agree], guess.far)
 
 
-def _agreement(first: Marks, size: Floats, offsets: Points, weights: Floats) -> Floats:
-    """How many neighbours could move as each choice does, against the most that any choice nearby has."""
+def _agreement(first: Marks, size: Floats, offsets: Points, weights: Floats) -> tuple[Floats, Floats]:
+    """How many neighbours could move as each choice does, and that against the best choice nearby."""
     apart = abs(first.point[:, None] - first.point) / first.size[:, None]
     np.fill_diagonal(apart, 1e3)
     near = smallest(apart, _NEIGHBOURS)
@@ -98,7 +100,7 @@ def _agreement(first: Marks, size: Floats, offsets: Points, weights: Floats) -> 
     support = 1 + ((same * weights[near][:, None]).max(axis=3) * closeness[:, None]).sum(axis=2)
     best = np.where(weights > 0, support, 1).max(axis=1)
     around = 1 + ((best[near] - 1) * closeness).max(axis=1)
-    return np.asarray(np.minimum(support / np.maximum(best, around)[:, None], 1) ** 3)
+    return support, np.asarray(np.minimum(support / np.maximum(best, around)[:, None], 1) ** 3)
 
 
 def _one_to_one(first: Marks, sure: Floats, choices: NDArray[np.int64], offsets: Points) -> list[Pair]:
