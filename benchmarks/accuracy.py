@@ -11,16 +11,19 @@ import torch
 from safetensors.torch import load_file, save_file
 
 import tiretrack
-from tiretrack.boxes import as_boxes, iou
+from tiretrack.boxes import as_boxes, iou, sizes
 from tiretrack.labels import LabelledFrame, read_labels
 from tiretrack.media.photo import read_photo
-from tiretrack.models import pyramid
+from tiretrack.models import pyramid, windows
 from tiretrack.models.cards import read_card, to_metadata
 from tiretrack.models.inference import TorchDetector
 from tiretrack.models.registry import find
+from tiretrack.models.second_look import SecondLook
 from tiretrack.models.trunks import GrownBlock
 from tiretrack.models.weights import load_model
 from tiretrack.scoring.metrics import coco_metrics
+from tiretrack.scoring.presence import presence_metrics
+from tiretrack.training.mining import is_background
 
 BANDS_PX = ((25, 40), (40, 70), (70, 130), (130, 250))
 AS_IN_4K = 0.5 * pyramid.TIRE_CM / pyramid.TIRE_PX
@@ -114,6 +117,31 @@ def on_rendered(detector):
     )
 
 
+def on_crops(localizer):
+    """Each tire, framed roughly. For each, three windows without one, chosen in two ways."""
+    rng, shown = np.random.default_rng(0), {"on the detector's false alarms": [], "at random": []}
+    detector, look = TorchDetector(load_model(find("mobile")), CPU), SecondLook(localizer, CPU)
+    for image, frame in (pair for band in BANDS for pair in band):
+        truth, count = frame.boxes, len(frame.boxes)
+        rough = as_boxes(truth + rng.normal(0, 0.06, truth.shape) * np.tile(sizes(truth), 2))
+        anywhere = as_boxes(np.tile(rng.random((30 * count, 2)) * frame.size, 2))
+        anywhere += np.tile(sizes(truth), (30, 2)) * (-0.5, -0.5, 0.5, 0.5)
+        proposed = detector.candidates([image], [0.5], 0.01)[0].boxes
+        for rows, others in zip(shown.values(), (np.vstack([proposed, anywhere]), anywhere), strict=True):
+            absent = others[is_background(others, truth, frame.ignore)][: 3 * count]
+            frames = windows.around(np.vstack([rough, absent]))
+            if count:
+                logits, boxes = look.opinions(
+                    [windows.cut(image, each, localizer.side_px) for each in frames]
+                )
+                wanted = windows.into(np.vstack([truth, absent]), frames)
+                rows.append((np.arange(len(frames)) < count, wanted, logits[:, 0] >= 0, boxes))
+    for label, rows in shown.items():
+        print(
+            f"localizer, negatives {label}:", presence_metrics(*map(np.concatenate, zip(*rows, strict=True)))
+        )
+
+
 def seconds_per_frame(detector):
     pairs = [pair for pair in FRAMES if pair[0].shape[1] > 3000][:4]
     start = time.perf_counter()
@@ -145,6 +173,8 @@ for name in args.models:
         figures |= {label: real(detector, change) for label, change in CHANGES.items()}
         exact = TorchDetector(model, CPU, dtype=torch.float32)
         figures |= {"In float32, real": real(exact), "In float32, rendered": on_rendered(exact)}
+    if " " in name:
+        on_crops(load_model(find("localizer")).localizer)
     if name == "r101":
         for block in model.detector.modules():
             if isinstance(block, GrownBlock):

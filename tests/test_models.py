@@ -1,10 +1,12 @@
 """The networks, their files, and the search of a picture at several scales."""
 
+import hashlib
 import json
 import pickle
 import subprocess
 import sys
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -18,10 +20,11 @@ from tiretrack.media.photo import write_photo
 from tiretrack.models import devices, pretrained, pyramid, windows
 from tiretrack.models.architectures import DETECTORS, PAPER_FPN
 from tiretrack.models.batching import Batcher
-from tiretrack.models.cards import SHIPPED, read_card
-from tiretrack.models.inference import SecondLook, TorchDetector
+from tiretrack.models.cards import KEY, SHIPPED, read_card, to_metadata
+from tiretrack.models.inference import TorchDetector
 from tiretrack.models.quick import ready
 from tiretrack.models.rcnn import Example, FasterRCNN
+from tiretrack.models.second_look import Opinion, SecondLook
 from tiretrack.models.weights import load_model, save_model
 from tiretrack.threads import mapped
 
@@ -155,6 +158,36 @@ def test_a_second_look_does_not_move_a_box_onto_a_neighbour(mobile, monkeypatch)
     )
     candidate = Detections(as_boxes([40, 40, 80, 80]), np.ones(1, np.float32), np.zeros(1, np.int64))
     assert (look(np.zeros((120, 120, 3), np.uint8), candidate).boxes == candidate.boxes).all()
+
+
+def test_a_likely_find_is_looked_at_again_in_a_mirror(mobile, monkeypatch):
+    look, shown = SecondLook(mobile.localizer, CPU, opinion=Opinion(1, ceiling=2, again=True)), []
+
+    def opinions(cuts):
+        """Sure of what is white, and with its true box."""
+        shown.append(len(cuts))
+        boxes = [np.add(cv2.boundingRect(cv2.inRange(cut, (200,) * 3, (255,) * 3)), 0.0) for cut in cuts]
+        shares = as_boxes([(x, y, x + width, y + height) for x, y, width, height in boxes]) / len(cuts[0])
+        return np.where(shares.any(axis=1, keepdims=True), 9.0, -9.0), shares
+
+    monkeypatch.setattr(look, "opinions", opinions)
+    image = np.zeros((200, 400, 3), np.uint8)
+    image[85:115, 80:120] = 255
+    boxes = as_boxes([[82, 88, 124, 118], [280, 80, 320, 120]])
+    found = look(image, Detections(boxes, np.full(2, 0.5, np.float32), np.zeros(2, np.int64)))
+    assert shown == [2, 1] and np.allclose(found.boxes[0], (80, 85, 120, 115), atol=1)
+    assert found.scores == pytest.approx([0.881, 0], abs=0.001)
+
+
+def test_weights_from_the_first_release_search_as_they_did(tmp_path):
+    card = json.loads(to_metadata(read_card(SHIPPED / "mobile.safetensors"))[KEY])
+    for later in ("looks", "look_ceiling", "look_again"):
+        del card["architecture"][later]
+    tensors = load_file(SHIPPED / "mobile.safetensors")
+    assert hashlib.sha256(" ".join(sorted(tensors)).encode()).hexdigest().startswith("fb38cd9f4b6b")
+    save_file(tensors, tmp_path / "old.safetensors", {KEY: json.dumps(card | {"format": 1})})
+    detector = TorchDetector(load_model(tmp_path / "old.safetensors"), CPU)
+    assert detector.network.architecture.looks == 32 and detector.looks[0].opinion == Opinion(0.7)
 
 
 def test_batches_shrink_when_memory_runs_out():

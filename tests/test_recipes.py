@@ -77,14 +77,15 @@ def test_the_fpn_recipe_is_as_wide_as_the_paper(cli, tmp_path, resnet50):
     assert (spec.channels, spec.grown, spec.frozen, len(spec.anchors_px)) == (256, True, False, 5)
 
 
-def test_the_rendered_recipe_needs_only_footage(cli, tmp_path, mobilenet):
+@pytest.mark.parametrize(("model", "stages"), [("mobile", 6), ("r101", 3), ("localizer", 1)])
+def test_the_rendered_recipe_needs_only_footage(cli, tmp_path, model, stages, request):
+    request.getfixturevalue("resnet50" if model == "r101" else "mobilenet")
     for site in ("north", "south"):
         write_photo(tmp_path / f"{site}/ground.jpg", footage.ground(400, (), 0))
-    result = cli(
-        "train", "north", "south", "--recipe", "rendered", "--val", "south", "--steps", 1, "--batch", 2
-    )
+    options = ("--model", model, "--steps", 1, "--batch", 2)
+    result = cli("train", "north", "south", "--recipe", "rendered", "--val", "south", *options)
     assert result.code == 0
-    assert pd.read_csv("weights/mobile.metrics.csv").stage.nunique() == 4
+    assert pd.read_csv(f"weights/{model}.metrics.csv").stage.nunique() == stages
 
 
 def test_the_voc_recipe_and_localize(cli, tmp_path, mobilenet):

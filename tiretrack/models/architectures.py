@@ -23,8 +23,14 @@ class Architecture:
     """Whole frames are resized to this. None searches a pyramid of tiles."""
     zoom: float = 1.0
     """Of the pyramid. A frozen trunk cannot learn to see small things, so it is shown them larger."""
+    looks: int = 32
+    """The fewest candidates that get a second look, if there are as many."""
     look_share: float = 0.7
     """A second look's weight in the final logit, against the detector's own."""
+    look_ceiling: float | None = None
+    """The highest logit that a second look may give. Beside a real tire, it is sure of any box."""
+    look_again: bool = False
+    """Likely finds are looked at once more, mirrored and round their new box, and the answers averaged."""
     proposals_training: tuple[int, int] = (200, 48)
     proposals: tuple[int, int] = (1500, 600)
     """Before and after NMS."""
@@ -44,6 +50,9 @@ MOBILE = Architecture(
     channels=48,
     head_width=192,
     roi_px=5,
+    looks=24,
+    look_ceiling=2,
+    look_again=True,
     anchor_iou=(0.3, 0.55),
 )
 _R50 = Architecture(
@@ -55,6 +64,8 @@ _R50 = Architecture(
     frozen=True,
     zoom=1.4,
     look_share=0.5,
+    look_ceiling=2,
+    look_again=True,
     anchor_iou=(0.3, 0.55),
 )
 _R50_C4 = Architecture(

@@ -11,7 +11,8 @@ from safetensors import SafetensorError, safe_open
 from tiretrack.errors import TiretrackError
 from tiretrack.models.architectures import Architecture
 
-FORMAT = 1
+FORMAT = 2
+"""Format 1 lacks the architecture's `looks`, `look_ceiling` and `look_again`, and takes their defaults."""
 KEY = "tiretrack"
 SHIPPED = Path(__file__).with_name("shipped")
 

@@ -13,29 +13,25 @@ from tiretrack.boxes import (
     Image,
     areas,
     centres,
-    clip,
     intersections,
     iou,
-    paired_iou,
     sizes,
 )
-from tiretrack.models import pyramid, windows
+from tiretrack.models import pyramid
 from tiretrack.models.batching import Batcher, Lanes
 from tiretrack.models.devices import fastest_dtype, in_words
 from tiretrack.models.localizer import Localizer
 from tiretrack.models.quick import ready
+from tiretrack.models.second_look import Opinion, SecondLook
 from tiretrack.models.weights import Model
 
 MAX_CANDIDATES = 2000
 MOST_LANES = 2
-FEWEST_LOOKS, PLAUSIBLE = 32, 0.6
+PLAUSIBLE = 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
 LOCALIZER_SHARE = 0.2
 """Its weight in the final logit, against the score that the candidate came with."""
-
-SAME_OBJECT_IOU = 0.55
-"""In a pile, a refined box that overlaps its candidate by less has been drawn onto a neighbour."""
 
 DOUBTFUL_PX, DOUBT = 15, 5
 """Under this size, at the network's scale, look-alikes far outnumber tires: the odds fall by this power."""
@@ -61,38 +57,6 @@ def _doubted(found: Detections, scale: float) -> Detections:
     return Detections(found.boxes, scores.astype(np.float32), found.labels)
 
 
-class SecondLook:
-    """Confirms candidates and refines their boxes, on windows of the full-size picture."""
-
-    def __init__(
-        self, network: Localizer, device: torch.device, dtype: torch.dtype | None = None, share: float = 1
-    ) -> None:
-        self.share = share
-        self.network = ready(network, device, dtype or fastest_dtype(device))
-        self.batches = Batcher(512 if device.type == "cuda" else 32)
-
-    def _look(self, cuts: list[Image]) -> list[tuple[np.ndarray, np.ndarray]]:
-        # Each new batch size costs a compilation of every layer, so only multiples of 8 are used.
-        logits, boxes = self.network.look(cuts + cuts[:1] * (-len(cuts) % 8))
-        return list(zip(logits, boxes, strict=True))[: len(cuts)]
-
-    def opinions(self, cuts: list[Image]) -> tuple[np.ndarray, np.ndarray]:
-        logits, boxes = zip(*self.batches(self._look, cuts), strict=True)
-        return np.stack(logits), np.stack(boxes)
-
-    def __call__(self, image: Image, found: Detections) -> Detections:
-        if not len(found):
-            return found
-        frames = windows.around(found.boxes)
-        logits, shares = self.opinions([windows.cut(image, frame, self.network.side_px) for frame in frames])
-        before = found.scores.clip(1e-4, 1 - 1e-4)
-        logit = self.share * logits[np.arange(len(found)), found.labels]
-        logit += (1 - self.share) * np.log(before / (1 - before))
-        boxes = clip(windows.out_of(shares, frames), image.shape[1], image.shape[0])
-        boxes = np.where(paired_iou(boxes, found.boxes)[:, None] >= SAME_OBJECT_IOU, boxes, found.boxes)
-        return Detections(boxes, 1 / (1 + np.exp(-logit.clip(-30, 30))), found.labels)
-
-
 class TorchDetector:
     def __init__(
         self,
@@ -105,11 +69,13 @@ class TorchDetector:
         dtype = dtype or fastest_dtype(device)
         self.card = model.card
         self.network = ready(model.detector, device, dtype)
-        shares = ((model.localizer, self.network.architecture.look_share), (localizer, LOCALIZER_SHARE))
-        self.looks = [SecondLook(look, device, dtype, share) for look, share in shares if look is not None]
+        spec = self.network.architecture
+        own = Opinion(spec.look_share, spec.look_ceiling, spec.look_again)
+        opinions = ((model.localizer, own), (localizer, Opinion(LOCALIZER_SHARE)))
+        self.looks = [SecondLook(look, device, dtype, each) for look, each in opinions if look is not None]
         self.device = in_words(device, dtype)
         self._batches = Batcher(8 if device.type == "cuda" else 1)
-        small = device.type == "cpu" and self.network.architecture.is_mobile
+        small = device.type == "cpu" and spec.is_mobile
         self._lanes = Lanes(MOST_LANES if small else 1)
         self.batch_size, self.lanes = self._batches.size, self._lanes.count
 
@@ -156,7 +122,9 @@ class TorchDetector:
         results = []
         for image, scale, found in zip(images, scales, self.candidates(images, scales), strict=True):
             for number, look in enumerate(self.looks):
-                found = found[: max(FEWEST_LOOKS, 2 * int((found.scores >= PLAUSIBLE).sum()))]
+                found = found[
+                    : max(self.network.architecture.looks, 2 * int((found.scores >= PLAUSIBLE).sum()))
+                ]
                 found = look(image, found)
                 if tires and self.card.second_look and number == 0:
                     found = _doubted(found, scale)

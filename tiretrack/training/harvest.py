@@ -76,6 +76,13 @@ def _jittered(rng: Generator, boxes: Boxes) -> Boxes:
     return as_boxes(boxes + rng.normal(0, 0.06, boxes.shape) * np.tile(sizes(boxes), 2))
 
 
+def _astray(rng: Generator, boxes: Boxes) -> Boxes:
+    """Each box moved well off its object, and often shrunk to a part of it."""
+    halves = sizes(boxes) * rng.uniform(0.25, 0.55, (len(boxes), 2))
+    middles = centres(boxes) + sizes(boxes) * rng.uniform(-0.5, 0.5, (len(boxes), 2))
+    return as_boxes(np.hstack([middles - halves, middles + halves]))
+
+
 def _hits(
     rng: Generator, image: Image, candidates: Boxes, truth: Boxes, labels: Sequence[int]
 ) -> Iterator[Cutting]:
@@ -150,7 +157,7 @@ def from_rendering(
     pasted = np.concatenate([scene.decoys, scene.boxes])
     near = (np.abs(centres(found)[:, None] - centres(pasted)) < 1.5 * sizes(pasted)).all(axis=2).any(axis=1)
     decoys = _jittered(rng, windows.around(scene.decoys, 0.9))[rng.random(len(scene.decoys)) < 0.25]
-    wrong = np.concatenate([found[near], decoys])
+    wrong = np.concatenate([found[near], decoys, _astray(rng, tires[:3])])
     wrong = _mostly_inside(rng, wrong[sizes(wrong).max(axis=1) >= 0.8 * DIAMETER_PX[0]], scene.image)
     wrong = wrong[is_background(wrong, scene.boxes, as_boxes([]))]
     across = iou(wrong, scene.boxes).max(axis=1, initial=0) > 0.05

@@ -13,9 +13,10 @@ from tiretrack.errors import UsageError
 from tiretrack.media.photo import write_photo
 from tiretrack.models import windows
 from tiretrack.models.cards import Card
-from tiretrack.models.inference import SecondLook, TorchDetector
+from tiretrack.models.inference import TorchDetector
 from tiretrack.models.localizer import LOCALIZER_PX, Window
 from tiretrack.models.registry import find
+from tiretrack.models.second_look import SecondLook
 from tiretrack.models.weights import Model, build, load_model
 from tiretrack.scoring.presence import PresenceMetrics, drawn, presence_metrics
 from tiretrack.training import looks

@@ -21,13 +21,15 @@ from tiretrack.training.loop import Schedule, fit
 from tiretrack.training.mining import mine
 from tiretrack.training.pictures import Picture
 
-MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (800, 2000, 3400))
+MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (800, 2000, 3400, 18_000))
 """False alarms are mined before each round but the first."""
-LOOK_SHAPES = Schedule(3000, 32, 1.5e-3)
+HARDEST_ROUND, HARDEST = Schedule(3000, 8, 4e-4, trunk_rate=0.3), 12
+"""A last one on each picture's few worst, such as manhole covers, which are otherwise too seldom seen."""
+LOOK_SHAPES, LOOK_SCENES = Schedule(8000, 32, 1.5e-3), 3000
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
-GROWN_ROUNDS = (Schedule(2200, 8, 8e-4), Schedule(1000, 8, 5e-4, trunk_rate=16))
+GROWN_ROUNDS = (Schedule(2200, 8, 8e-4), Schedule(3400, 8, 7e-4, trunk_rate=16))
 """Further ones for `r101`, on its own false alarms. At the common rate its grown blocks hardly leave zero."""
-LOCALIZER = replace(localizers.SOURCE, steps=2000, cuts=(0.8,))
+LOCALIZER = replace(localizers.SOURCE, steps=6000, rate=3e-4, cuts=None, warm_up=0.03)
 RENDERED_SHARE = 0.8
 
 
@@ -40,8 +42,8 @@ def _false_alarms(job: Job, pictures: Sequence[Picture], most: int, seed: int) -
     return looks.gathered(job, "cutting false alarms", len(pictures), cut)
 
 
-def _worst(pictures: Sequence[Picture]) -> list[Picture]:
-    return [replace(each, false_alarms=each.false_alarms[:150]) for each in pictures]
+def _worst(pictures: Sequence[Picture], most: int = 150) -> list[Picture]:
+    return [replace(each, false_alarms=each.false_alarms[:most]) for each in pictures]
 
 
 def _merged(mined: Sequence[Picture], before: Sequence[Picture]) -> list[Picture]:
@@ -62,8 +64,8 @@ def _second_look(job: Job, model: Model, effort: float) -> None:
     assert isinstance(network, RingLocalizer)
     detector, schedule = TorchDetector(model, job.session.device), looks.scaled(LOOK_SHAPES, effort)
     mined = mine(detector, job.split.train, job.session.seed + 11, job.session.progress)
-    ground = _false_alarms(job, mined, 1 + schedule.steps // 9, 1)
-    pasted = looks.rendered(job, detector, _worst(mined), schedule.steps, 1)
+    ground = _false_alarms(job, mined, 1 + int(effort * LOOK_SCENES / 9), 1)
+    pasted = looks.rendered(job, detector, _worst(mined), effort * LOOK_SCENES, 1)
     (_, tires), (_, wrong) = looks.balanced(pasted, 1, 0)
     decoys, misframed = ([each for each in wrong if each.misframed == side] for side in (False, True))
     probes.fit_presence(job.session, network, [(0.4, tires), (0.25, decoys), (0.35, ground)])
@@ -79,12 +81,11 @@ def _mobile(job: Job) -> Model:
     )
     assert model.detector is not None
     pictures, effort = job.split.train, job.effort(MOBILE_ROUNDS[-1].steps)
-    for number, usual in enumerate(MOBILE_ROUNDS, 1):
+    for number, usual in enumerate((*MOBILE_ROUNDS, HARDEST_ROUND), 1):
         seed = session.seed * 100 + number
         if number > 1:
-            pictures = _merged(
-                mine(TorchDetector(model, session.device), pictures, seed, session.progress), pictures
-            )
+            mined = mine(TorchDetector(model, session.device), pictures, seed, session.progress)
+            pictures = _worst(mined, HARDEST) if usual is HARDEST_ROUND else _merged(mined, pictures)
         schedule = _round(job, usual, effort)
         fit(session, f"detector {number}", model.detector, Crops(pictures, RENDERED_SHARE, 0, seed), schedule)
     _second_look(job, model, effort)
