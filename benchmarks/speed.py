@@ -9,6 +9,7 @@ import sys
 import time
 from functools import cache
 from pathlib import Path
+from statistics import median
 
 import speed_inputs
 
@@ -35,12 +36,17 @@ parser.add_argument("--peers", type=Path, required=True, help="the Python of the
 parser.add_argument("--folder", type=Path, default=Path("build/bench"))
 parser.add_argument("--device", choices=("cpu", "cuda"), default="cpu")
 parser.add_argument("--only", nargs="*", default=[""], help="the rows with these words in them")
+parser.add_argument("--repeats", type=int, default=1)
 args = parser.parse_args()
 
 
 @cache
 def run(*command):
-    """Seconds and peak GiB."""
+    """Seconds and peak GiB, each the median of the repeats."""
+    return tuple(map(median, zip(*(once(command) for _ in range(args.repeats)), strict=True)))
+
+
+def once(command):
     shutil.rmtree(args.folder / "out", ignore_errors=True)
     with (args.folder / "log.txt").open("w") as log:
         start = time.perf_counter()
