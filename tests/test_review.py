@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import fakes
@@ -10,6 +11,7 @@ from footage import outputs, rows
 from results import Graded, decision, detect, fly, listed, review
 
 from tiretrack.errors import TiretrackError
+from tiretrack.models import registry
 from tiretrack.report.reviews import is_reviewed, reviewed_views, unreviewed_views
 
 UNREVIEWED = dict.fromkeys((1, 2, 3), "unreviewed")
@@ -71,6 +73,21 @@ def test_mondays_review_and_numbers_hold_on_tuesday(cli, out, saved):
     detect(cli, fly("a tuesday.mp4", tires=[(180, 90)], gps=False, seed=1), renamed)
     assert listed(out) == REVIEWED | {5: "unreviewed"}
     assert rows(out / "tires.csv")[:3] == [row | {"source": "z.mp4"} for row in monday]
+
+
+@pytest.mark.parametrize("first_release", [False, True])
+def test_numbers_hold_when_an_upgrade_brings_new_weights(cli, out, saved, monkeypatch, first_release):
+    apply(cli, saved)
+    if first_release:
+        state = out / ".tiretrack-state/run.json"
+        record = json.loads(state.read_text())
+        del record["series"]
+        state.write_text(json.dumps(record))
+    upgraded = replace(registry.describe("mobile"), digest="new weights")
+    monkeypatch.setattr(registry, "describe", lambda _: upgraded)
+    detect(cli, fly("a.mp4", tires=[(180, 90)], gps=False, seed=1), "monday.mp4")
+    assert listed(out) == REVIEWED | {5: "unreviewed"}
+    assert cli("report", "out").code == 0 and listed(out) == REVIEWED | {5: "unreviewed"}
 
 
 def test_a_review_saved_on_monday_applies_after_tuesday(cli, out, saved):

@@ -120,7 +120,7 @@ def _derive(folder: ResultsFolder, record: Record) -> tuple[Outputs, list[Note]]
         found,
         out=folder.path,
         state=folder.state,
-        series=record.series,
+        series=record.series(folder),
         model=record.model.name,
         threshold=settings.threshold,
         failures=record.failures,

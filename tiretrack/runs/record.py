@@ -27,10 +27,16 @@ class Record:
     """The name of each source's cache entry."""
     failures: Mapping[str, str]
 
-    @property
-    def series(self) -> str:
-        """Tires keep their numbers for as long as this stays the same."""
-        return storage.fingerprint(self.model.digests, {**asdict(self.settings), "threshold": None})
+    def series(self, folder: ResultsFolder) -> str:
+        """Tires keep their numbers for as long as this stays the same. A model's new weights continue it."""
+        model, settings = self.model, {**asdict(self.settings), "threshold": None}
+        with suppress(TiretrackError), storage.loaded(folder.state / "run.json", _REMEDY) as last:
+            earlier, earlier_settings = Model(**last["model"]), {**last["settings"], "threshold": None}
+            if storage.fingerprint(earlier.name, earlier_settings) == storage.fingerprint(
+                model.name, settings
+            ):
+                return last.get("series") or storage.fingerprint(earlier.digests, settings)
+        return storage.fingerprint(model.digests, settings)
 
     def includes_last_run(self, folder: ResultsFolder) -> bool:
         """Whether this run has the same model and settings as the folder's last, and all its inputs."""
@@ -51,7 +57,8 @@ class Record:
             for scan in self.scans
         ]
         head = {"model": asdict(self.model), "settings": asdict(self.settings), "exports": self.exports}
-        storage.save(folder.state / "run.json", {**head, "sources": sources, "failures": self.failures})
+        rest = {"series": self.series(folder), "sources": sources, "failures": self.failures}
+        storage.save(folder.state / "run.json", head | rest)
 
     def _keep_telemetry(self, folder: ResultsFolder, scan: Scan) -> str | None:
         """Beside the detections, so that the report can be rebuilt when the card has been taken out."""
