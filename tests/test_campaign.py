@@ -103,15 +103,17 @@ def test_ctrl_c_resumes_inside_the_video(cli, fake_detector, monkeypatch, speed,
     total, find = fake_detector.pictures, fake_detector._find
 
     def interrupt(image):
-        if fake_detector.pictures == total + 14:
+        if fake_detector.pictures >= total + 14:
             raise KeyboardInterrupt
         return find(image)
 
     monkeypatch.setattr(fake_detector, "_find", interrupt)
     stopped = cli("detect", "--out", "broken", *options)
     assert stopped.code == 130 and "same command" in stopped.err and not outputs(Path("broken"))
+    monkeypatch.setattr(fake_detector, "_find", find)
+    before = fake_detector.pictures
     assert "Resuming video.mp4" in cli("detect", "--out", "broken", *options).err
-    assert fake_detector.pictures <= 2 * total + 14 - 8
+    assert fake_detector.pictures - before <= total - 8
     assert outputs(Path("broken")) == outputs(Path("whole"))
 
 
