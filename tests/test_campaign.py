@@ -112,6 +112,7 @@ def test_ctrl_c_resumes_inside_the_video(cli, fake_detector, monkeypatch, speed,
     assert stopped.code == 130 and "same command" in stopped.err and not outputs(Path("broken"))
     monkeypatch.setattr(fake_detector, "_find", find)
     before = fake_detector.pictures
+    assert before <= total + 14 + 2  # Two more may have been under way.
     assert "Resuming video.mp4" in cli("detect", "--out", "broken", *options).err
     assert fake_detector.pictures - before <= total - 8
     assert outputs(Path("broken")) == outputs(Path("whole"))

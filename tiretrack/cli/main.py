@@ -52,7 +52,7 @@ def main(args: Sequence[str] | None = None) -> None:
         if isinstance(stream, io.TextIOWrapper):
             # A Windows console's code page cannot hold every file name.
             stream.reconfigure(errors="backslashreplace")
-    # `train` and `localize` load torch too, and the collector would spend a second on its objects.
+    # `train` loads torch without `import_torch`, and the collector would spend a second on its objects.
     gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     log, handler = logging.getLogger("tiretrack"), MessageHandler()
