@@ -5,6 +5,7 @@ import json
 import pickle
 import subprocess
 import sys
+from dataclasses import replace
 
 import cv2
 import numpy as np
@@ -179,15 +180,22 @@ def test_a_likely_find_is_looked_at_again_in_a_mirror(mobile, monkeypatch):
     assert found.scores == pytest.approx([0.881, 0], abs=0.001)
 
 
-def test_weights_from_the_first_release_search_as_they_did(tmp_path):
-    card = json.loads(to_metadata(read_card(SHIPPED / "mobile.safetensors"))[KEY])
-    for later in ("looks", "look_ceiling", "look_again"):
+@pytest.mark.parametrize(
+    ("version", "looks", "opinion"), [(1, 32, Opinion(0.7)), (2, 24, Opinion(0.7, ceiling=2, again=True))]
+)
+def test_weights_from_earlier_releases_search_as_they_did(mobile, tmp_path, field, version, looks, opinion):
+    card = json.loads(to_metadata(mobile.card)[KEY])
+    card["architecture"].update(look_share=0.7, looks=24)
+    for later in ("close_up_share", "looks", "look_ceiling", "look_again")[: 4 if version == 1 else 1]:
         del card["architecture"][later]
-    tensors = load_file(SHIPPED / "mobile.safetensors")
+    save_model(replace(mobile, closeup=None), path := tmp_path / "old.safetensors")
+    tensors = {name: value.clone() for name, value in load_file(path).items()}
     assert hashlib.sha256(" ".join(sorted(tensors)).encode()).hexdigest().startswith("fb38cd9f4b6b")
-    save_file(tensors, tmp_path / "old.safetensors", {KEY: json.dumps(card | {"format": 1})})
-    detector = TorchDetector(load_model(tmp_path / "old.safetensors"), CPU)
-    assert detector.network.architecture.looks == 32 and detector.looks[0].opinion == Opinion(0.7)
+    save_file(tensors, path, {KEY: json.dumps(card | {"format": version})})
+    detector, (image, truth) = TorchDetector(load_model(path), CPU), field(300, 200, [(150, 100)], 44)
+    assert detector.network.architecture.looks == looks
+    assert [step.opinion for step in detector.steps] == [opinion]
+    assert iou(truth, detector([image], [None])[0].boxes)[0, 0] > 0.7
 
 
 def test_batches_shrink_when_memory_runs_out():

@@ -45,7 +45,7 @@ def test_one_video_trains_and_its_weights_detect(cli, take):
     result = cli("train", take, "--steps", 2, "--batch", 2)
     assert result.code == 0 and "only one video" in result.err
     assert result.out.splitlines()[-1].endswith("tiretrack detect --model weights/mobile.safetensors")
-    assert set(pd.read_csv("weights/mobile.metrics.csv").stage) == {"detector", "second look"}
+    assert set(pd.read_csv("weights/mobile.metrics.csv").stage) == {"detector", "second look", "close-up"}
     assert Path("weights/mobile.curves.png").stat().st_size and not list(Path("weights").glob("*training*"))
     assert cli("detect", take, "--model", "weights/mobile.safetensors", "--no-video").code == 0
 

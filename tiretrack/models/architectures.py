@@ -31,6 +31,8 @@ class Architecture:
     """The highest logit that a second look may give. Beside a real tire, it is sure of any box."""
     look_again: bool = False
     """Likely finds are looked at once more, mirrored and round their new box, and the answers averaged."""
+    close_up_share: float = 0
+    """The weight of a close-up's logit in the final one. At 0 the model has no close-up network."""
     proposals_training: tuple[int, int] = (200, 48)
     proposals: tuple[int, int] = (1500, 600)
     """Before and after NMS."""
@@ -50,7 +52,9 @@ MOBILE = Architecture(
     channels=48,
     head_width=192,
     roi_px=5,
-    looks=24,
+    looks=16,
+    look_share=0.8,
+    close_up_share=0.25,
     look_ceiling=2,
     look_again=True,
     anchor_iou=(0.3, 0.55),
@@ -63,7 +67,8 @@ _R50 = Architecture(
     roi_px=5,
     frozen=True,
     zoom=1.4,
-    look_share=0.5,
+    look_share=0.8,
+    close_up_share=0.25,
     look_ceiling=2,
     look_again=True,
     anchor_iou=(0.3, 0.55),

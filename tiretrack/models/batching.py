@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
+import numpy as np
 import torch
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
+Column = np.ndarray
 
 
 class Batcher:
@@ -28,6 +30,16 @@ class Batcher:
                 self.size = len(batch) // 2
                 torch.cuda.empty_cache()
         return results
+
+    def evenly(
+        self, run: Callable[[list[Item]], tuple[Column, Column]], items: list[Item], multiple: int
+    ) -> list[tuple[Column, Column]]:
+        """The rows of `run`'s two answers. Batches are filled up, as each new size compiles every layer."""
+
+        def filled(batch: list[Item]) -> list[tuple[Column, Column]]:
+            return list(zip(*run(batch + batch[:1] * (-len(batch) % multiple)), strict=True))[: len(batch)]
+
+        return self(filled, items)
 
 
 class Lanes:

@@ -11,8 +11,9 @@ from safetensors import SafetensorError, safe_open
 from tiretrack.errors import TiretrackError
 from tiretrack.models.architectures import Architecture
 
-FORMAT = 2
-"""Format 1 lacks the architecture's `looks`, `look_ceiling` and `look_again`, and takes their defaults."""
+FORMAT = 3
+"""Earlier ones take the defaults of what their architecture lacks: format 2 has no `close_up_share`, and
+format 1 no `looks`, `look_ceiling` or `look_again` either."""
 KEY = "tiretrack"
 SHIPPED = Path(__file__).with_name("shipped")
 

@@ -5,24 +5,16 @@ from itertools import groupby
 
 import numpy as np
 import torch
-from torchvision.ops import batched_nms
 
-from tiretrack.boxes import (
-    MIN_SCORE,
-    Detections,
-    Image,
-    areas,
-    centres,
-    intersections,
-    iou,
-    sizes,
-)
+from tiretrack.boxes import MIN_SCORE, Detections, Image, sizes
 from tiretrack.models import pyramid
 from tiretrack.models.batching import Batcher, Lanes
+from tiretrack.models.close_look import TWINS_IOU, CloseLook
 from tiretrack.models.devices import fastest_dtype, in_words
 from tiretrack.models.localizer import Localizer
 from tiretrack.models.quick import ready
 from tiretrack.models.second_look import Opinion, SecondLook
+from tiretrack.models.suppression import distinct, outermost
 from tiretrack.models.weights import Model
 
 MAX_CANDIDATES = 2000
@@ -30,25 +22,11 @@ MOST_LANES = 2
 PLAUSIBLE = 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
-LOCALIZER_SHARE = 0.2
-"""Its weight in the final logit, against the score that the candidate came with."""
+LOCALIZER, AFTER_CLOSE_UP = Opinion(0.2), Opinion(0.2, ceiling=0.5, pull=0.3)
+"""How `--localize` counts. After a close-up it may only add doubt, and its boxes are the rougher."""
 
 DOUBTFUL_PX, DOUBT = 15, 5
 """Under this size, at the network's scale, look-alikes far outnumber tires: the odds fall by this power."""
-
-
-def distinct(found: Detections, overlap: float) -> Detections:
-    columns = (torch.from_numpy(column) for column in (found.boxes, found.scores, found.labels))
-    return found[batched_nms(*columns, overlap).numpy()]
-
-
-def _outermost(found: Detections) -> Detections:
-    """Without the boxes that lie in the middle of a better one of their class, as a tire's hole does."""
-    middles = centres(found.boxes)
-    within = intersections(found.boxes, found.boxes) > 0.9 * areas(found.boxes)[:, None]
-    within &= (np.abs(middles[:, None] - middles) < 0.1 * sizes(found.boxes)).all(axis=2)
-    within &= (found.scores[:, None] < found.scores) & (found.labels[:, None] == found.labels)
-    return found[~(within & (iou(found.boxes, found.boxes) > 0.25)).any(axis=1)]
 
 
 def _doubted(found: Detections, scale: float) -> Detections:
@@ -70,9 +48,17 @@ class TorchDetector:
         self.card = model.card
         self.network = ready(model.detector, device, dtype)
         spec = self.network.architecture
-        own = Opinion(spec.look_share, spec.look_ceiling, spec.look_again)
-        opinions = ((model.localizer, own), (localizer, Opinion(LOCALIZER_SHARE)))
-        self.looks = [SecondLook(look, device, dtype, each) for look, each in opinions if look is not None]
+        self.look: SecondLook | None = None
+        self.steps: list[SecondLook | CloseLook] = []
+        if model.localizer is not None:
+            own = Opinion(spec.look_share, spec.look_ceiling, spec.look_again)
+            self.look = look = SecondLook(model.localizer, device, dtype, own)
+            close = model.closeup and CloseLook(look, model.closeup, spec.close_up_share, device, dtype)
+            self.steps.append(close or look)
+        if localizer is not None:
+            self.steps.append(
+                SecondLook(localizer, device, dtype, AFTER_CLOSE_UP if model.closeup else LOCALIZER)
+            )
         self.device = in_words(device, dtype)
         self._batches = Batcher(8 if device.type == "cuda" else 1)
         small = device.type == "cpu" and spec.is_mobile
@@ -119,15 +105,20 @@ class TorchDetector:
             pyramid.first_scale(image, known if tires else None)
             for image, known in zip(images, cm_per_px, strict=True)
         ]
-        results = []
-        for image, scale, found in zip(images, scales, self.candidates(images, scales), strict=True):
-            for number, look in enumerate(self.looks):
-                found = found[
-                    : max(self.network.architecture.looks, 2 * int((found.scores >= PLAUSIBLE).sum()))
-                ]
-                found = look(image, found)
-                if tires and self.card.second_look and number == 0:
-                    found = _doubted(found, scale)
-                found = _outermost(distinct(found[found.scores >= MIN_SCORE], 0.6))
-            results.append(found[(sizes(found.boxes) >= 1).all(axis=1)])
-        return results
+        return [
+            self._confirmed(image, found, scale if tires and self.card.second_look else None)
+            for image, scale, found in zip(images, scales, self.candidates(images, scales), strict=True)
+        ]
+
+    def _confirmed(self, image: Image, found: Detections, doubt_scale: float | None) -> Detections:
+        """With the scale of the search, small finds are doubted."""
+        overlap = TWINS_IOU if self.network.architecture.close_up_share else 0.6
+        for look in self.steps:
+            count = max(self.network.architecture.looks, 2 * int((found.scores >= PLAUSIBLE).sum()))
+            if doubt_scale and isinstance(look, CloseLook):
+                found = found[np.argsort(-_doubted(found, doubt_scale).scores, kind="stable")]
+            found = look(image, found[:count])
+            if doubt_scale:
+                found, doubt_scale = _doubted(found, doubt_scale), None
+            found = outermost(distinct(found[found.scores >= MIN_SCORE], overlap))
+        return found[(sizes(found.boxes) >= 1).all(axis=1)]

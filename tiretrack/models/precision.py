@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 
 _MEAN, _STD = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
+_ROWS = 64
 
 
 def _as_float32(value: Any) -> Any:
@@ -30,6 +31,8 @@ class Mixed(nn.Module):
 class Network(nn.Module):
     """What the detector and the localizer share."""
 
+    dtype = torch.float32
+
     def train(self, mode: bool = True) -> Self:
         """Norms keep ImageNet's statistics: batches are small, and rendered ones are not typical."""
         super().train(mode)
@@ -40,7 +43,7 @@ class Network(nn.Module):
 
     def use(self, dtype: torch.dtype) -> Self:
         for module in self.modules():
-            if isinstance(module, Mixed):
+            if isinstance(module, Mixed | Network):
                 module.dtype = dtype
         return self
 
@@ -49,7 +52,10 @@ class Network(nn.Module):
         device = next(self.parameters()).device
         if device.type == "cuda" and not images.is_cuda:
             images = images.pin_memory().to(device, non_blocking=True)
-        # Whole rows at a time: broadcasting over three channels is many times slower.
         width = images.shape[2]
         mean, std = (torch.tensor(values, device=device).repeat(width) for values in (_MEAN, _STD))
-        return images.flatten(2).float().sub_(mean).div_(std).unflatten(2, (width, 3)).permute(0, 3, 1, 2)
+        # Whole rows, as broadcasting over three channels is slow, and few enough to stay in the cache.
+        pixels = torch.empty(images.shape, dtype=self.dtype, device=device)
+        for part, rows in zip(*(each.flatten(2).split(_ROWS, 1) for each in (pixels, images)), strict=True):
+            part.copy_(rows.float().sub_(mean).div_(std))
+        return pixels.permute(0, 3, 1, 2)

@@ -6,11 +6,10 @@ from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
-from torch.nn.utils import fuse_conv_bn_weights
 
 from tiretrack.models.precision import Mixed, Network
 from tiretrack.models.rcnn import FasterRCNN
-from tiretrack.models.trunks import Stages
+from tiretrack.models.trunks import Stages, fold_norms
 
 Net = TypeVar("Net", bound=Network)
 
@@ -53,19 +52,6 @@ class _Banded(nn.Module):
         return torch.cat(parts, 2)
 
 
-def _fold_norms(parent: nn.Module) -> None:
-    for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
-        if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
-            assert norm.running_mean is not None and norm.running_var is not None
-            conv.weight, conv.bias = fuse_conv_bn_weights(
-                conv.weight, conv.bias, norm.running_mean, norm.running_var, norm.eps, norm.weight, norm.bias
-            )
-            if isinstance(parent, nn.Sequential):
-                delattr(parent, name)
-            else:
-                setattr(parent, name, nn.Identity())
-
-
 def _fuse_activations(layers: nn.Sequential) -> None:
     for (first, conv), (second, activation) in pairwise(list(layers.named_children())):
         if isinstance(conv, nn.Conv2d) and (name := _ONEDNN_NAMES.get(type(activation))):
@@ -75,9 +61,8 @@ def _fuse_activations(layers: nn.Sequential) -> None:
 
 def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
     network = deepcopy(network).eval().use(dtype).requires_grad_(False)
+    fold_norms(network)
     mixed = [each for part in network.modules() if isinstance(part, Mixed) for each in part.modules()]
-    for module in mixed:
-        _fold_norms(module)
     for module in mixed:
         if isinstance(module, nn.Conv2d):
             module.to(dtype).to(memory_format=torch.channels_last)

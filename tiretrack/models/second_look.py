@@ -5,12 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
-from tiretrack.boxes import Boxes, Detections, Image, clip, paired_iou
+from tiretrack.boxes import Boxes, Detections, Image, as_boxes, clip, paired_iou
 from tiretrack.models import windows
 from tiretrack.models.batching import Batcher
 from tiretrack.models.devices import fastest_dtype
 from tiretrack.models.localizer import Localizer
 from tiretrack.models.quick import ready
+from tiretrack.models.scores import logit, sigmoid
 
 SAME_OBJECT_IOU = 0.55
 """In a pile, a refined box that overlaps its candidate by less has been drawn onto a neighbour."""
@@ -20,18 +21,17 @@ LIKELY_LOGIT = -0.5
 
 @dataclass(frozen=True)
 class Opinion:
-    """How a look counts. `Architecture` explains each part."""
+    """How a look counts. `Architecture` explains the first three parts."""
 
     share: float = 1
     ceiling: float | None = None
     again: bool = False
+    pull: float = 1
+    """How far a box is moved towards the look's."""
 
     def weighed(self, logits: np.ndarray, scores: np.ndarray) -> np.ndarray:
         """The look's logits, joined with the scores that the candidates came with."""
-        scores = scores.clip(1e-4, 1 - 1e-4)
-        return self.share * logits.clip(-30, self.ceiling or 30) + (1 - self.share) * np.log(
-            scores / (1 - scores)
-        )
+        return self.share * logits.clip(-30, self.ceiling or 30) + (1 - self.share) * logit(scores)
 
 
 class SecondLook:
@@ -46,22 +46,16 @@ class SecondLook:
         self.network = ready(network, device, dtype or fastest_dtype(device))
         self.batches = Batcher(512 if device.type == "cuda" else 32)
 
-    def _look(self, cuts: list[Image]) -> list[tuple[np.ndarray, np.ndarray]]:
-        # Each new batch size costs a compilation of every layer, so only multiples of 8 are used.
-        logits, boxes = self.network.look(cuts + cuts[:1] * (-len(cuts) % 8))
-        return list(zip(logits, boxes, strict=True))[: len(cuts)]
-
     def opinions(self, cuts: list[Image]) -> tuple[np.ndarray, np.ndarray]:
-        logits, boxes = zip(*self.batches(self._look, cuts), strict=True)
+        logits, boxes = zip(*self.batches.evenly(self.network.look, cuts, 4), strict=True)
         return np.stack(logits), np.stack(boxes)
 
-    def _judge(
+    def judge(
         self, image: Image, boxes: Boxes, labels: np.ndarray, mirrored: bool
     ) -> tuple[np.ndarray, Boxes]:
         frames = windows.around(boxes)
-        cuts = [windows.cut(image, frame, self.network.side_px) for frame in frames]
-        logits, shares = self.opinions([cut.swapaxes(0, 1) for cut in cuts] if mirrored else cuts)
-        shares = shares[:, [1, 0, 3, 2]] if mirrored else shares
+        logits, shares = self.opinions(windows.cuts(image, frames, self.network.side_px, mirrored))
+        shares = windows.unmirrored(shares, mirrored)
         refined = clip(windows.out_of(shares, frames), image.shape[1], image.shape[0])
         same = paired_iou(refined, boxes)[:, None] >= SAME_OBJECT_IOU
         return logits[np.arange(len(boxes)), labels], np.where(same, refined, boxes)
@@ -69,11 +63,12 @@ class SecondLook:
     def __call__(self, image: Image, found: Detections) -> Detections:
         if not len(found):
             return found
-        logits, boxes = self._judge(image, found.boxes, found.labels, mirrored=False)
+        logits, boxes = self.judge(image, found.boxes, found.labels, mirrored=False)
         if self.opinion.again and (likely := self.opinion.weighed(logits, found.scores) > LIKELY_LOGIT).any():
-            more_logits, more_boxes = self._judge(image, boxes[likely], found.labels[likely], mirrored=True)
+            more_logits, more_boxes = self.judge(image, boxes[likely], found.labels[likely], mirrored=True)
             logits[likely], boxes[likely] = (
                 (logits[likely] + more_logits) / 2,
                 (boxes[likely] + more_boxes) / 2,
             )
-        return Detections(boxes, 1 / (1 + np.exp(-self.opinion.weighed(logits, found.scores))), found.labels)
+        boxes = as_boxes(self.opinion.pull * boxes + (1 - self.opinion.pull) * found.boxes)
+        return Detections(boxes, sigmoid(self.opinion.weighed(logits, found.scores)), found.labels)

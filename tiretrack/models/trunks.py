@@ -1,10 +1,12 @@
 """What the pretrained trunks share, and the ResNets, cut and altered for detection."""
 
 from copy import deepcopy
+from itertools import pairwise
 from typing import Any
 
 from safetensors.torch import load_file
 from torch import Tensor, nn
+from torch.nn.utils import fuse_conv_bn_weights
 from torchvision.models import get_model
 
 from tiretrack.models import pretrained
@@ -18,6 +20,22 @@ def load_imagenet(network: nn.Module, name: str) -> None:
     """The network may leave out layers of the pretrained one, such as its classifier."""
     tensors = load_file(pretrained.fetch(name))
     network.load_state_dict({key: tensors[key] for key in network.state_dict()})
+
+
+def fold_norms(network: nn.Module) -> None:
+    """Makes each norm a part of the convolution before it."""
+    for parent in list(network.modules()):
+        for (_, conv), (name, norm) in pairwise(list(parent.named_children())):
+            if isinstance(conv, nn.Conv2d) and isinstance(norm, nn.BatchNorm2d):
+                assert norm.running_mean is not None and norm.running_var is not None
+                statistics = norm.running_mean, norm.running_var, norm.eps
+                conv.weight, conv.bias = fuse_conv_bn_weights(
+                    conv.weight, conv.bias, *statistics, norm.weight, norm.bias
+                )
+                if isinstance(parent, nn.Sequential):
+                    delattr(parent, name)
+                else:
+                    setattr(parent, name, nn.Identity())
 
 
 class Stages(nn.Module):

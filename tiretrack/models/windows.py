@@ -36,6 +36,15 @@ def cut(image: Image, window: Boxes, side_px: int) -> Image:
     return np.asarray(cv2.warpAffine(part, matrix, (side_px, side_px), borderValue=(114, 114, 114)), np.uint8)
 
 
+def cuts(image: Image, windows: Boxes, side_px: int, mirrored: bool = False) -> list[Image]:
+    """The mirror swaps x and y."""
+    return [cut(image, window, side_px).swapaxes(0, int(mirrored)) for window in windows]
+
+
+def unmirrored(shares: Boxes, mirrored: bool) -> Boxes:
+    return shares[:, [1, 0, 3, 2]] if mirrored else shares
+
+
 def into(boxes: Boxes, windows: Boxes) -> Boxes:
     """Boxes as shares of their windows."""
     return as_boxes((boxes - np.tile(windows[:, :2], 2)) / np.tile(sizes(windows), 2))

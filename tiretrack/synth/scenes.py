@@ -32,10 +32,15 @@ class Scene:
     """Where look-alikes were put."""
 
 
-def _shares(mask: np.ndarray, boxes: Boxes) -> Floats:
+def shares(mask: np.ndarray, boxes: Boxes) -> Floats:
     """How much of each box a mask fills."""
     parts = (mask[top:bottom, left:right] for left, top, right, bottom in boxes.clip(0).astype(int))
     return floats([part.mean() if part.size else 1 for part in parts])
+
+
+def faint(image: Image, boxes: Boxes) -> NDArray[np.bool_]:
+    contrasts = [image[y1 : y2 + 1, x1 : x2 + 1, 1].std() for x1, y1, x2, y2 in boxes.astype(int)]
+    return floats(contrasts) < MIN_CONTRAST
 
 
 def paste(
@@ -66,7 +71,7 @@ def paste(
     if overgrown:
         showing = 1 - cover.overgrowth(rng, layers.shape, diameter_px)
         layers = layers * showing[..., None]
-        visible = visible * _shares(showing, as_boxes(boxes - (x1, y1, x1, y1)))
+        visible = visible * shares(showing, as_boxes(boxes - (x1, y1, x1, y1)))
 
     ground = floats(cv2.LUT(image[y1:y2, x1:x2], _LINEAR))
     # Dark ground is partly a sign of little light, and lends its colour to what lies on it.
@@ -167,7 +172,7 @@ def compose(
         taken = np.concatenate([taken, spot])
         if not is_tire and other < 0.08:
             before, image = image, cover.caption(rng, image, centre, diameter)
-            visible = visible * _shares((before == image).all(axis=2), boxes)
+            visible = visible * shares((before == image).all(axis=2), boxes)
         elif not is_tire and other < 0.14:
             _transplant(rng, image, centre, diameter)
         else:
@@ -183,5 +188,4 @@ def compose(
     visible = visible * areas(inside) / areas(boxes)
     keep = visible > 0.03
     image, inside = camera.filmed(rng, image, harshness), inside[keep]
-    contrast = floats([image[y1 : y2 + 1, x1 : x2 + 1, 1].std() for x1, y1, x2, y2 in inside.astype(int)])
-    return Scene(image, inside, (visible[keep] < MIN_VISIBLE) | (contrast < MIN_CONTRAST), decoy_boxes)
+    return Scene(image, inside, (visible[keep] < MIN_VISIBLE) | faint(image, inside), decoy_boxes)

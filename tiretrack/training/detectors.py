@@ -11,12 +11,14 @@ from tiretrack.models.architectures import DETECTORS, PAPER_FPN, Architecture
 from tiretrack.models.cards import Card
 from tiretrack.models.weights import Model, build
 from tiretrack.training import looks, validation
+from tiretrack.training.closeups import CloseUps
 from tiretrack.training.crops import Crops, WholeFrames
 from tiretrack.training.job import Job, Outcome
 from tiretrack.training.loop import Schedule, fit
 from tiretrack.training.start import adapted
 
 THESIS = Schedule(18_000, 4, 0.005, "sgd", 1e-4, cuts=(12 / 18, 16 / 18), warm_up=500 / 18_000)
+CLOSE_UP_TUNING = Schedule(800, 16, 4e-4, trunk_rate=0.25)
 
 
 def _fit_detector(job: Job, model: Model, schedule: Schedule) -> None:
@@ -52,8 +54,12 @@ def fine_tune(job: Job) -> Outcome:
     model.card = replace(model.card, largest_px=max(largest, model.card.largest_px))
     usual = Schedule(int(np.clip(4 * len(train), 800, 8000)), 8, 5e-4, trunk_rate=0.25)
     _fit_detector(job, model, job.schedule(usual))
+    effort = job.effort(usual.steps) * usual.steps / 2000
     if model.localizer is not None:
-        looks.from_labels(job, model, job.effort(usual.steps) * usual.steps / 2000)
+        looks.from_labels(job, model, effort)
+    if model.closeup is not None:
+        sample = CloseUps(train, job.rendered_share, job.tire_label or 0, job.session.seed)
+        fit(job.session, "close-up", model.closeup, sample, looks.scaled(CLOSE_UP_TUNING, effort))
     return _outcome(job, model, model.card.model)
 
 

@@ -6,7 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from tiretrack.boxes import Boxes, Detections, areas, intersections, iou
-from tiretrack.models.inference import TorchDetector, distinct
+from tiretrack.models.inference import TorchDetector
+from tiretrack.models.suppression import distinct
 from tiretrack.progress import Progress
 from tiretrack.training.crops import relit
 from tiretrack.training.pictures import Picture

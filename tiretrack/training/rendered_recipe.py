@@ -9,11 +9,13 @@ from tiretrack.boxes import sizes
 from tiretrack.errors import UsageError
 from tiretrack.models.architectures import DETECTORS
 from tiretrack.models.cards import Card
+from tiretrack.models.closeup import CloseUp
 from tiretrack.models.inference import TorchDetector
 from tiretrack.models.localizer import RingLocalizer
 from tiretrack.models.registry import find
 from tiretrack.models.weights import Model, build, load_model
 from tiretrack.training import harvest, localizers, looks, probes, validation
+from tiretrack.training.closeups import CloseUps, reordered
 from tiretrack.training.crops import Crops
 from tiretrack.training.harvest import Cutting
 from tiretrack.training.job import Job, Outcome
@@ -26,6 +28,11 @@ MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (8
 HARDEST_ROUND, HARDEST = Schedule(3000, 8, 4e-4, trunk_rate=0.3), 12
 """A last one on each picture's few worst, such as manhole covers, which are otherwise too seldom seen."""
 LOOK_SHAPES, LOOK_SCENES = Schedule(8000, 32, 1.5e-3), 3000
+CLOSE_UP_ROUNDS = (
+    Schedule(5000, 16, 1.5e-3, trunk_rate=0.3),
+    Schedule(22_000, 16, 1.3e-3, warm_up=0.01, trunk_rate=0.3),
+)
+"""For the second, the detector's false alarms are put in the order in which they fool the close-up."""
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
 GROWN_ROUNDS = (Schedule(2200, 8, 8e-4), Schedule(3400, 8, 7e-4, trunk_rate=16))
 """Further ones for `r101`, on its own false alarms. At the common rate its grown blocks hardly leave zero."""
@@ -74,6 +81,18 @@ def _second_look(job: Job, model: Model, effort: float) -> None:
     looks.fit_windows(job, "second look", network, mix, schedule, frozen_stages=looks.ALL_STAGES)
 
 
+def _close_up(job: Job, model: Model, effort: float) -> CloseUp:
+    session, network = job.session, CloseUp(len(job.classes), model.detector)
+    pictures = mine(
+        TorchDetector(model, session.device), job.split.train, session.seed + 12, session.progress
+    )
+    for number, usual in enumerate(CLOSE_UP_ROUNDS, 1):
+        pictures = reordered(session, network, pictures) if number > 1 else pictures
+        sample = CloseUps(pictures, 0.88, 0, session.seed * 100 + 10 + number)
+        fit(session, f"close-up {number}", network, sample, looks.scaled(usual, effort))
+    return network
+
+
 def _mobile(job: Job) -> Model:
     model, session = (
         build(Card("mobile", job.classes, DETECTORS["mobile"], second_look=True), True),
@@ -89,11 +108,11 @@ def _mobile(job: Job) -> Model:
         schedule = _round(job, usual, effort)
         fit(session, f"detector {number}", model.detector, Crops(pictures, RENDERED_SHARE, 0, seed), schedule)
     _second_look(job, model, effort)
-    return model
+    return replace(model, closeup=_close_up(job, model, effort))
 
 
 def _resnet(job: Job, mobile: Model) -> Model:
-    """It learns from the false alarms of `mobile`, which are quicker to mine, and borrows its second look."""
+    """It learns from the false alarms of `mobile`, which are quicker to mine, and borrows both its looks."""
     name, session = str(job.model), job.session
     model = build(Card(name, job.classes, DETECTORS[name], second_look=True), True)
     assert model.detector is not None
@@ -110,7 +129,7 @@ def _resnet(job: Job, mobile: Model) -> Model:
             crops = Crops(pictures, RENDERED_SHARE, 0, seed + number - 1, DETECTORS[name].zoom)
             schedule = _round(job, usual, job.effort(RESNETS[name].steps))
             fit(session, f"detector {number}", model.detector, crops, schedule)
-    return replace(model, localizer=mobile.localizer)
+    return replace(model, localizer=mobile.localizer, closeup=mobile.closeup)
 
 
 def _localizer(job: Job, mobile: Model, trained_on: str) -> Outcome:

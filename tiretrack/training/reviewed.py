@@ -105,10 +105,9 @@ def _as_before(detector: TorchDetector, picture: Picture) -> list[Cutting]:
     seen = np.concatenate([picture.occupied, picture.false_alarms])
     if not len(found := found[is_background(found.boxes, as_boxes([]), seen)][:24]):
         return []
-    look = detector.looks[0]
-    logits = look.opinions(
-        [windows.cut(picture.image, frame, look.network.side_px) for frame in windows.around(found.boxes)]
-    )[0]
+    look = detector.look
+    assert look is not None
+    logits = look.opinions(windows.cuts(picture.image, windows.around(found.boxes), look.network.side_px))[0]
     opinions = (
         torch.from_numpy(logits[np.arange(len(found)), found.labels]).sigmoid().clamp(max=0.99).tolist()
     )

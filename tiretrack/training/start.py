@@ -18,9 +18,7 @@ def adapted(name: str | Path, classes: Sequence[str]) -> Model:
     old = load_model(find(name))
     new = build(replace(old.card, classes=tuple(classes)), imagenet=False)
     origins = [old.card.classes.index(each) if each in old.card.classes else 0 for each in classes]
-    for source, target in ((old.detector, new.detector), (old.localizer, new.localizer)):
-        if source is None or target is None:
-            continue
+    for source, target in zip(old.networks().values(), new.networks().values(), strict=True):
         values = source.state_dict()
         for key, value in values.items():
             if layout := _ROWS_PER_CLASS.get(key.removeprefix("roi_heads.box_predictor.").split(".")[0]):

@@ -18,6 +18,8 @@ from tiretrack.training.pictures import Picture
 PICTURES_IN_A_CHECK = 16
 FALSE_ALARMS_PER_FRAME = 0.3
 FRAME_PX = 3840 * 2160
+LOWEST_THRESHOLD = 0.62
+"""Under this, rendered survey flights gain more false and doubled tires than true ones."""
 
 
 def detections(
@@ -44,7 +46,7 @@ def check(session: Session, model: Model, pictures: Sequence[Picture]) -> Row:
     telling = [each for each in pictures if len(each.boxes)]
     if not (few := telling[:: -(-len(telling) // PICTURES_IN_A_CHECK) or 1]):
         return {}
-    metrics = judged(session, replace(model, localizer=None), few)
+    metrics = judged(session, replace(model, localizer=None, closeup=None), few)
     return {"AP": metrics.AP or 0, "AP50": metrics.AP50 or 0}
 
 
@@ -61,11 +63,11 @@ def _quiet_score(session: Session, model: Model, ground: Sequence[Picture]) -> f
         ]
     )
     allowed = int(FALSE_ALARMS_PER_FRAME * sum(each.image.size / 3 for each in ground) / FRAME_PX)
-    return float(np.sort(scores)[::-1][allowed:].max(initial=0.495)) + 0.005
+    return float(np.sort(scores)[::-1][allowed:].max(initial=0)) + 0.005
 
 
 def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -> float:
-    """The lowest score, from 0.5 up, at which ground without tires gives few enough false alarms.
+    """The lowest score, from `LOWEST_THRESHOLD` up, at which bare ground gives few enough false alarms.
 
     Each folder or video must be quiet on its own, so that empty countryside does not excuse a town.
     """
@@ -73,4 +75,4 @@ def quiet_threshold(session: Session, model: Model, ground: Sequence[Picture]) -
         [each for each in ground if each.path.parent == site]
         for site in {each.path.parent for each in ground}
     )
-    return max(_quiet_score(session, model, site) for site in sites)
+    return max(LOWEST_THRESHOLD, *(_quiet_score(session, model, site) for site in sites))
