@@ -18,7 +18,7 @@ from tiretrack.training.loop import Schedule, fit
 from tiretrack.training.start import adapted
 
 THESIS = Schedule(18_000, 4, 0.005, "sgd", 1e-4, cuts=(12 / 18, 16 / 18), warm_up=500 / 18_000)
-CLOSE_UP_TUNING = Schedule(800, 16, 4e-4, trunk_rate=0.25)
+CLOSE_UP_TUNING = Schedule(2400, 16, 7e-4, trunk_rate=0.25)
 
 
 def _fit_detector(job: Job, model: Model, schedule: Schedule) -> None:
