@@ -131,9 +131,7 @@ def on_crops(localizer):
             absent = others[is_background(others, truth, frame.ignore)][: 3 * count]
             frames = windows.around(np.vstack([rough, absent]))
             if count:
-                logits, boxes = look.opinions(
-                    [windows.cut(image, each, localizer.side_px) for each in frames]
-                )
+                logits, boxes = look.opinions(windows.cuts(image, frames, localizer.side_px))
                 wanted = windows.into(np.vstack([truth, absent]), frames)
                 rows.append((np.arange(len(frames)) < count, wanted, logits[:, 0] >= 0, boxes))
     for label, rows in shown.items():

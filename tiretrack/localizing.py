@@ -16,6 +16,7 @@ from tiretrack.media.photo import read_photo, write_photo
 from tiretrack.models import windows
 from tiretrack.models.cards import read_card
 from tiretrack.models.registry import find
+from tiretrack.models.scores import sigmoid
 from tiretrack.models.startup import import_torch
 from tiretrack.progress import Progress, silent
 from tiretrack.scoring.presence import PICTURE_PX, PresenceMetrics, drawn, presence_metrics
@@ -86,7 +87,7 @@ def localize(
             continue
         frame = windows.central(image.shape[1], image.shape[0], card.whole_images)
         logits, shares = network.look([windows.cut(image, frame[0], network.side_px)])
-        score = float(1 / (1 + np.exp(-logits[0, 0].clip(-30, 30))))
+        score = float(sigmoid(logits[0, 0].clip(-30, 30)))
         box = clip(windows.out_of(shares, frame), image.shape[1], image.shape[0])
         sightings.append(Sighting(name, score >= card.threshold, score, tuple(box[0].tolist())))
         if known is None:

@@ -30,7 +30,8 @@ class Architecture:
     look_ceiling: float | None = None
     """The highest logit that a second look may give. Beside a real tire, it is sure of any box."""
     look_again: bool = False
-    """Likely finds are looked at once more, mirrored and round their new box, and the answers averaged."""
+    """Likely finds are looked at once more, mirrored and round their new box, and the answers averaged.
+    A model with a close-up looks again by its own rule, whatever this says."""
     close_up_share: float = 0
     """The weight of a close-up's logit in the final one. At 0 the model has no close-up network."""
     proposals_training: tuple[int, int] = (200, 48)

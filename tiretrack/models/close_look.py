@@ -91,9 +91,8 @@ class CloseLook:
         if not len(found):
             return found
         found, logits, shown = self._judge(image, found, False, SAME_OBJECT_IOU)
-        kept = distinct_rows(self._scored(found, logits), TWINS_IOU)
-        found, logits = found[kept], logits[kept]
-        scores = self._scored(found, logits).scores
+        kept = distinct_rows(scored := self._scored(found, logits), TWINS_IOU)
+        found, logits, scores = found[kept], logits[kept], scored.scores[kept]
         again = np.flatnonzero((scores > UNSURE[0]) & (scores < UNSURE[1]))
         for _ in range(ROUNDS):
             if not len(batch := Detections.joined([found[again], _new(shown, found)])):

@@ -23,16 +23,13 @@ IGNORED = -1
 """The label of an object that is too hidden to be asked for, or to be taught as ground."""
 
 
-class _Residual(nn.Sequential):
+class _Residual(mobilenet.Residual):
     """It starts at zero, and so needs no norm."""
 
     def __init__(self, width: int) -> None:
         last = nn.Conv2d(width, width, 3, padding=1)
         nn.init.zeros_(last.weight)
         super().__init__(nn.Conv2d(width, width, 3, padding=1), nn.Hardswish(), last)
-
-    def forward(self, features: Tensor) -> Tensor:
-        return Tensor.add(features, super().forward(features))
 
 
 def _trunk(stages: list[nn.Module]) -> Stages:

@@ -17,7 +17,7 @@ CHANNELS = (40, 112, 960)
 _GROUPS = ((1, 2), (2, 4), (4, 7), (7, 11), (11, 13), (13, 16))
 
 
-class _Residual(nn.Sequential):
+class Residual(nn.Sequential):
     def forward(self, features: Tensor) -> Tensor:
         return Tensor.add_(super().forward(features), features)
 
@@ -49,7 +49,7 @@ def _block(source: Any) -> nn.Sequential:
         else:
             number, name = next(names)
             layers.update(zip((name, f"bn{number}", f"act{number}"), step, strict=False))
-    return (_Residual if source.use_res_connect else nn.Sequential)(layers)
+    return (Residual if source.use_res_connect else nn.Sequential)(layers)
 
 
 def stages(imagenet: bool) -> list[nn.Module]:
