@@ -23,6 +23,7 @@ from tiretrack.models.trunks import GrownBlock
 from tiretrack.models.weights import load_model
 from tiretrack.scoring.metrics import coco_metrics
 from tiretrack.scoring.presence import presence_metrics
+from tiretrack.synth.camera import jpeg
 from tiretrack.training.mining import is_background
 
 BANDS_PX = ((25, 40), (40, 70), (70, 130), (130, 250))
@@ -57,16 +58,10 @@ def turned(image, frame):
     return np.rot90(image).copy(), replace(frame, boxes=turn(frame.boxes), ignore=turn(frame.ignore))
 
 
-def recompressed(image, frame):
-    return cv2.imdecode(
-        cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, 60])[1], cv2.IMREAD_COLOR
-    ), frame
-
-
 CHANGES = {
     "30% darker": lambda image, frame: (cv2.convertScaleAbs(image, alpha=0.7), frame),
     "30% brighter": lambda image, frame: (cv2.convertScaleAbs(image, alpha=1.3), frame),
-    "JPEG quality 60": recompressed,
+    "JPEG quality 60": lambda image, frame: (jpeg(image, 60), frame),
     "turned by 90°": turned,
 }
 

@@ -66,6 +66,24 @@ def test_a_window_shows_its_box_where_the_shares_say(x, y, half, side):
     assert np.allclose(windows.out_of(windows.into(box, frame), frame), box, atol=1e-3)
 
 
+@quick
+@given(st.builds(windows.View, *[st.booleans()] * 3), st.lists(st.integers(1, 15), min_size=4, max_size=4))
+def test_a_box_found_in_any_view_goes_back_to_its_place(view, spans):
+    (x, y, width, height), square = spans, np.zeros((32, 32, 3), np.uint8)
+    square[y : y + height, x : x + width] = 255
+    rows, columns = np.nonzero(view.of(square)[..., 0])
+    shown = as_boxes([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])
+    assert (view.back(shown / 32) * 32).tolist() == [[x, y, x + width, y + height]]
+
+
+def test_turning_a_picture_only_reorders_its_four_views():
+    square = np.arange(12, dtype=np.uint8).reshape(2, 2, 3)
+    plain, turned = (
+        {view.of(each).tobytes() for view in windows.QUARTERS} for each in (square, np.rot90(square))
+    )
+    assert len(plain) == 4 and plain == turned
+
+
 @pytest.mark.parametrize(
     "spec", [DETECTORS["mobile"], DETECTORS["r50-c4"], PAPER_FPN["r50"]], ids=["mobile", "c4", "fpn"]
 )
@@ -194,7 +212,7 @@ def test_weights_from_earlier_releases_search_as_they_did(mobile, tmp_path, fiel
     save_file(tensors, path, {KEY: json.dumps(card | {"format": version})})
     detector, (image, truth) = TorchDetector(load_model(path), CPU), field(300, 200, [(150, 100)], 44)
     assert detector.network.architecture.looks == looks
-    assert [step.opinion for step in detector.steps] == [opinion]
+    assert detector.look.opinion == opinion and detector.close_look is None
     assert iou(truth, detector([image], [None])[0].boxes)[0, 0] > 0.7
 
 

@@ -77,7 +77,7 @@ def test_the_fpn_recipe_is_as_wide_as_the_paper(cli, tmp_path, resnet50):
     assert (spec.channels, spec.grown, spec.frozen, len(spec.anchors_px)) == (256, True, False, 5)
 
 
-@pytest.mark.parametrize(("model", "stages"), [("mobile", 8), ("r101", 3), ("localizer", 1)])
+@pytest.mark.parametrize(("model", "stages"), [("mobile", 9), ("r101", 3), ("localizer", 1)])
 def test_the_rendered_recipe_needs_only_footage(cli, tmp_path, model, stages, request):
     request.getfixturevalue("resnet50" if model == "r101" else "mobilenet")
     for site in ("north", "south"):

@@ -4,12 +4,16 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pandas as pd
 import pytest
 
 from tiretrack.boxes import as_boxes, iou
 from tiretrack.labels import read_labels
+from tiretrack.media.photo import read_photo, write_photo
 from tiretrack.models.cards import SHIPPED
+from tiretrack.synth.camera import jpeg
 
 SAMPLE = Path(__file__).resolve().parents[1] / "sample_videos"
 
@@ -46,6 +50,18 @@ def test_four_of_the_five_real_cefet_tires_are_found(cli, shared, options, reque
     truth = read_labels(folder / "gt.json").clip_for("cefet_road_pile.png").at(0).boxes
     found = as_boxes(pd.read_csv("tires.csv")[["x1", "y1", "x2", "y2"]])
     assert (iou(truth, found).max(axis=1) >= 0.5).sum() >= 4
+
+
+def test_a_real_heap_keeps_its_count_however_it_was_saved(cli, shared, tmp_path):
+    heap = read_photo(shared / "data/real_tires_to_look_at/dump_pile.jpg")
+    darker, brighter = (cv2.convertScaleAbs(heap, alpha=gain) for gain in (0.7, 1.3))
+    counts = []
+    for number, image in enumerate((heap, darker, brighter, jpeg(heap, 60), np.rot90(heap).copy())):
+        write_photo(tmp_path / f"{number}.png", image)
+        assert cli("detect", f"{number}.png", "--no-video", "--out", number).code == 0
+        counts.append(len(pd.read_csv(f"{number}/tires.csv")))
+    # Wider than the model card's tenth, as another processor's rounding moves a count by one or two.
+    assert counts[0] >= 12 and counts == pytest.approx([counts[0]] * 5, rel=0.15)
 
 
 def test_the_weights_fit_their_budgets():

@@ -78,7 +78,7 @@ class CloseUp(Network):
         nn.init.constant_(self.presence.bias, -4)
         nn.init.zeros_(self.box.weight)
 
-    def _cells(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def cells(self, images: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         """The cells' middles, logits and boxes."""
         features = self.body(self.normalised(images))
         along = [(torch.arange(side, device=features.device) + 0.5) * STRIDE for side in features.shape[2:]]
@@ -90,7 +90,13 @@ class CloseUp(Network):
 
     def forward(self, examples: list[Example]) -> dict[str, Tensor]:
         """The training losses."""
-        middles, logits, boxes = self._cells(torch.stack([example.image for example in examples]))
+        return self.losses(examples, *self.cells(torch.stack([example.image for example in examples])))[0]
+
+    @staticmethod
+    def losses(
+        examples: list[Example], middles: Tensor, logits: Tensor, boxes: Tensor
+    ) -> tuple[dict[str, Tensor], int]:
+        """And the number of cells that they are averaged over."""
         wanted, counted, given, truths = torch.zeros_like(logits), torch.ones_like(logits), [], []
         for index, example in enumerate(examples):
             truth, labels = example.boxes.to(boxes.device), example.labels.to(boxes.device)
@@ -111,10 +117,10 @@ class CloseUp(Network):
         return {
             "loss_presence": presence / count,
             "loss_box": 3 * distance_box_iou_loss(given_boxes, true_boxes, "sum") / count,
-        }
+        }, count
 
     @torch.no_grad()
     def look(self, windows: list[Image]) -> tuple[np.ndarray, np.ndarray]:
         """For each cell of each window: a logit for each class, and a box as shares of the side."""
-        _, logits, boxes = self._cells(torch.from_numpy(np.stack(windows)))
+        _, logits, boxes = self.cells(torch.from_numpy(np.stack(windows)))
         return logits.cpu().numpy(), boxes.cpu().numpy() / len(windows[0])

@@ -1,6 +1,7 @@
 """Runs a model on full-size pictures: tiles, the detector, then a second look at each candidate."""
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import groupby
 
 import numpy as np
@@ -15,6 +16,7 @@ from tiretrack.models.localizer import Localizer
 from tiretrack.models.quick import ready
 from tiretrack.models.second_look import Opinion, SecondLook
 from tiretrack.models.suppression import distinct, outermost
+from tiretrack.models.verdicts import Prior, doubted
 from tiretrack.models.weights import Model
 
 MAX_CANDIDATES = 2000
@@ -24,15 +26,6 @@ PLAUSIBLE = 0.6
 
 LOCALIZER, AFTER_CLOSE_UP = Opinion(0.2), Opinion(0.2, ceiling=0.5, pull=0.3)
 """How `--localize` counts. After a close-up it may only add doubt, and its boxes are the rougher."""
-
-DOUBTFUL_PX, DOUBT = 15, 5
-"""Under this size, at the network's scale, look-alikes far outnumber tires: the odds fall by this power."""
-
-
-def _doubted(found: Detections, scale: float) -> Detections:
-    factor = np.minimum(1, sizes(found.boxes).max(axis=1, initial=0) * scale / DOUBTFUL_PX) ** DOUBT
-    scores = found.scores * factor / (found.scores * factor + 1 - found.scores + 1e-9)
-    return Detections(found.boxes, scores.astype(np.float32), found.labels)
 
 
 class TorchDetector:
@@ -48,17 +41,13 @@ class TorchDetector:
         self.card = model.card
         self.network = ready(model.detector, device, dtype)
         spec = self.network.architecture
-        self.look: SecondLook | None = None
-        self.steps: list[SecondLook | CloseLook] = []
-        if model.localizer is not None:
-            own = Opinion(spec.look_share, spec.look_ceiling, spec.look_again)
-            self.look = look = SecondLook(model.localizer, device, dtype, own)
-            close = model.closeup and CloseLook(look, model.closeup, spec.close_up_share, device, dtype)
-            self.steps.append(close or look)
-        if localizer is not None:
-            self.steps.append(
-                SecondLook(localizer, device, dtype, AFTER_CLOSE_UP if model.closeup else LOCALIZER)
-            )
+        own = Opinion(spec.look_share, spec.look_ceiling, spec.look_again)
+        self.look = SecondLook(model.localizer, device, dtype, own) if model.localizer else None
+        self.close_look = None
+        if self.look and model.closeup:
+            self.close_look = CloseLook(self.look, model.closeup, spec.close_up_share, device, dtype)
+        extra = AFTER_CLOSE_UP if model.closeup else LOCALIZER
+        self.localizer = SecondLook(localizer, device, dtype, extra) if localizer else None
         self.device = in_words(device, dtype)
         self._batches = Batcher(8 if device.type == "cuda" else 1)
         small = device.type == "cpu" and spec.is_mobile
@@ -106,19 +95,23 @@ class TorchDetector:
             for image, known in zip(images, cm_per_px, strict=True)
         ]
         return [
-            self._confirmed(image, found, scale if tires and self.card.second_look else None)
+            self._confirmed(image, found, partial(doubted, scale=scale if tires else None))
             for image, scale, found in zip(images, scales, self.candidates(images, scales), strict=True)
         ]
 
-    def _confirmed(self, image: Image, found: Detections, doubt_scale: float | None) -> Detections:
-        """With the scale of the search, small finds are doubted."""
-        overlap = TWINS_IOU if self.network.architecture.close_up_share else 0.6
-        for look in self.steps:
-            count = max(self.network.architecture.looks, 2 * int((found.scores >= PLAUSIBLE).sum()))
-            if doubt_scale and isinstance(look, CloseLook):
-                found = found[np.argsort(-_doubted(found, doubt_scale).scores, kind="stable")]
-            found = look(image, found[:count])
-            if doubt_scale:
-                found, doubt_scale = _doubted(found, doubt_scale), None
-            found = outermost(distinct(found[found.scores >= MIN_SCORE], overlap))
+    def _looks(self, found: Detections) -> int:
+        return max(self.network.architecture.looks, 2 * int((found.scores >= PLAUSIBLE).sum()))
+
+    def _separate(self, found: Detections) -> Detections:
+        found = found[found.scores >= MIN_SCORE]
+        return outermost(distinct(found, TWINS_IOU if self.close_look else 0.6))
+
+    def _confirmed(self, image: Image, found: Detections, prior: Prior) -> Detections:
+        if self.close_look:
+            best = np.argsort(-prior(found).scores, kind="stable")[: self._looks(found)]
+            found = self._separate(self.close_look(image, found[best], prior))
+        elif self.look:
+            found = self._separate(prior(self.look(image, found[: self._looks(found)])))
+        if self.localizer:
+            found = self._separate(self.localizer(image, found[: self._looks(found)]))
         return found[(sizes(found.boxes) >= 1).all(axis=1)]

@@ -1,5 +1,6 @@
 """Confirms candidates and refines their boxes, on windows of the full-size picture."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from tiretrack.models.devices import fastest_dtype
 from tiretrack.models.localizer import Localizer
 from tiretrack.models.quick import ready
 from tiretrack.models.scores import logit, sigmoid
+from tiretrack.models.windows import MIRRORED, PLAIN, View
 
 SAME_OBJECT_IOU = 0.55
 """In a pile, a refined box that overlaps its candidate by less has been drawn onto a neighbour."""
@@ -51,11 +53,13 @@ class SecondLook:
         return np.stack(logits), np.stack(boxes)
 
     def judge(
-        self, image: Image, boxes: Boxes, labels: np.ndarray, mirrored: bool
+        self, image: Image, boxes: Boxes, labels: np.ndarray, views: Sequence[View]
     ) -> tuple[np.ndarray, Boxes]:
+        """Each candidate's logit and new box, averaged over the views."""
         frames = windows.around(boxes)
-        logits, shares = self.opinions(windows.cuts(image, frames, self.network.side_px, mirrored))
-        shares = windows.unmirrored(shares, mirrored)
+        logits, shares = self.opinions(windows.viewed(image, frames, self.network.side_px, views))
+        logits = logits.reshape(len(boxes), len(views), -1).mean(axis=1)
+        shares = np.mean([view.back(shares[start :: len(views)]) for start, view in enumerate(views)], axis=0)
         refined = clip(windows.out_of(shares, frames), image.shape[1], image.shape[0])
         same = paired_iou(refined, boxes)[:, None] >= SAME_OBJECT_IOU
         return logits[np.arange(len(boxes)), labels], np.where(same, refined, boxes)
@@ -63,9 +67,9 @@ class SecondLook:
     def __call__(self, image: Image, found: Detections) -> Detections:
         if not len(found):
             return found
-        logits, boxes = self.judge(image, found.boxes, found.labels, mirrored=False)
+        logits, boxes = self.judge(image, found.boxes, found.labels, PLAIN)
         if self.opinion.again and (likely := self.opinion.weighed(logits, found.scores) > LIKELY_LOGIT).any():
-            more_logits, more_boxes = self.judge(image, boxes[likely], found.labels[likely], mirrored=True)
+            more_logits, more_boxes = self.judge(image, boxes[likely], found.labels[likely], MIRRORED)
             logits[likely], boxes[likely] = (
                 (logits[likely] + more_logits) / 2,
                 (boxes[likely] + more_boxes) / 2,

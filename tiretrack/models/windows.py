@@ -1,5 +1,8 @@
 """Square cuts from a full-size picture."""
 
+from collections.abc import Sequence
+from typing import NamedTuple
+
 import cv2
 import numpy as np
 
@@ -36,13 +39,34 @@ def cut(image: Image, window: Boxes, side_px: int) -> Image:
     return np.asarray(cv2.warpAffine(part, matrix, (side_px, side_px), borderValue=(114, 114, 114)), np.uint8)
 
 
-def cuts(image: Image, windows: Boxes, side_px: int, mirrored: bool = False) -> list[Image]:
-    """The mirror swaps x and y."""
-    return [cut(image, window, side_px).swapaxes(0, int(mirrored)) for window in windows]
+def cuts(image: Image, windows: Boxes, side_px: int) -> list[Image]:
+    return [cut(image, window, side_px) for window in windows]
 
 
-def unmirrored(shares: Boxes, mirrored: bool) -> Boxes:
-    return shares[:, [1, 0, 3, 2]] if mirrored else shares
+class View(NamedTuple):
+    """One of the eight ways to lay a square down."""
+
+    flip_x: bool = False
+    flip_y: bool = False
+    swap: bool = False
+    """Of x and y, after the flips."""
+
+    def of(self, square: Image) -> Image:
+        return square[:: 1 - 2 * self.flip_y, :: 1 - 2 * self.flip_x].swapaxes(0, int(self.swap))
+
+    def back(self, shares: Boxes) -> Boxes:
+        """Boxes that were found in this view, as shares of the square itself."""
+        shares = shares[..., [1, 0, 3, 2]] if self.swap else shares
+        return np.where((self.flip_x, self.flip_y) * 2, 1 - shares[..., [2, 3, 0, 1]], shares)
+
+
+PLAIN, MIRRORED = (View(),), (View(swap=True),)
+QUARTERS = (View(True, False), View(False, True), View(False, False, True), View(True, True, True))
+"""The mirror image at each quarter turn, so that turning a picture only changes their order."""
+
+
+def viewed(image: Image, windows: Boxes, side_px: int, views: Sequence[View]) -> list[Image]:
+    return [view.of(square) for square in cuts(image, windows, side_px) for view in views]
 
 
 def into(boxes: Boxes, windows: Boxes) -> Boxes:

@@ -24,6 +24,11 @@ def exposed(rng: Generator, image: Image, strength: float = 1) -> Image:
     return np.asarray(cv2.transform(image, mix), np.uint8)
 
 
+def jpeg(image: Image, quality: int) -> Image:
+    encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
+    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)
+
+
 def _h264(image: Image, quantiser: int) -> Image:
     height, width = image.shape[:2]
     encoder = av.CodecContext.create("libx264", "w")
@@ -62,7 +67,5 @@ def filmed(rng: Generator, image: Image, harshness: float = 1) -> Image:
     if codec < 0.3:
         return _h264(image, int(rng.uniform(20, 26 + 9 * harshness)))
     if codec < 0.85:
-        quality = int(rng.uniform(85 - 50 * harshness, 96))
-        encoded = cv2.imencode(".jpg", image, [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-        return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR), np.uint8)
+        return jpeg(image, int(rng.uniform(85 - 50 * harshness, 96)))
     return image

@@ -69,14 +69,17 @@ class CloseUps:
             np.concatenate([patch.labels, np.where(scene.ignored, IGNORED, self.tire_label)]),
         )
 
-    def __call__(self, index: int) -> Example:
+    def patch(self, index: int) -> Patch:
         oldest, use = divmod(index, USES)
         if (number := oldest + use * APART) not in self._kept:
             for spent in [each for each in self._kept if each < oldest]:
                 del self._kept[spent]
             self._kept[number] = self._scene(number)
         rng = np.random.default_rng([self.seed, index, 1])
-        return _cropped(rng, roughened(rng, self._kept[number], OBJECT_PX)).turned_at_random(rng).example()
+        return _cropped(rng, roughened(rng, self._kept[number], OBJECT_PX)).turned_at_random(rng)
+
+    def __call__(self, index: int) -> Example:
+        return self.patch(index).example()
 
 
 def reordered(session: Session, network: CloseUp, pictures: Sequence[Picture]) -> list[Picture]:

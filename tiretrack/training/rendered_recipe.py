@@ -22,6 +22,7 @@ from tiretrack.training.job import Job, Outcome
 from tiretrack.training.loop import Schedule, fit
 from tiretrack.training.mining import mine
 from tiretrack.training.pictures import Picture
+from tiretrack.training.twins import Steadied, TwinCloseUps
 
 MOBILE_ROUNDS = tuple(Schedule(steps, 8, 1.4e-3, trunk_rate=0.3) for steps in (800, 2000, 3400, 18_000))
 """False alarms are mined before each round but the first."""
@@ -33,6 +34,8 @@ CLOSE_UP_ROUNDS = (
     Schedule(22_000, 16, 1.3e-3, warm_up=0.01, trunk_rate=0.3),
 )
 """For the second, the detector's false alarms are put in the order in which they fool the close-up."""
+STEADYING = Schedule(26_000, 8, 7e-4, warm_up=0.01, trunk_rate=0.3)
+"""A last one, on pairs of crops."""
 RESNETS = {"r50": Schedule(2400, 8, 1.2e-3), "r101": Schedule(1200, 8, 6e-4)}
 GROWN_ROUNDS = (Schedule(2200, 8, 8e-4), Schedule(3400, 8, 7e-4, trunk_rate=16))
 """Further ones for `r101`, on its own false alarms. At the common rate its grown blocks hardly leave zero."""
@@ -90,6 +93,8 @@ def _close_up(job: Job, model: Model, effort: float) -> CloseUp:
         pictures = reordered(session, network, pictures) if number > 1 else pictures
         sample = CloseUps(pictures, 0.88, 0, session.seed * 100 + 10 + number)
         fit(session, f"close-up {number}", network, sample, looks.scaled(usual, effort))
+    twins = TwinCloseUps(CloseUps(pictures, 0.88, 0, sample.seed + 1))
+    fit(session, "steadying", Steadied(network), twins, looks.scaled(STEADYING, effort))
     return network
 
 

@@ -4,10 +4,11 @@ import cv2
 import numpy as np
 from numpy.random import Generator
 
-from tiretrack.boxes import Boxes, centres
+from tiretrack.boxes import Boxes, Image, centres
 from tiretrack.models.closeup import IGNORED
+from tiretrack.synth import camera
 from tiretrack.synth.scenes import faint, shares
-from tiretrack.synth.solids import Floats, floats
+from tiretrack.synth.solids import Floats, floats, log_uniform
 from tiretrack.training.crops import Patch
 
 
@@ -19,6 +20,17 @@ def _slab(rng: Generator, side: int, boxes: Boxes, object_px: float) -> Floats:
     corners = cv2.boxPoints((middle.tolist(), sides.tolist(), np.degrees(bearing))).astype(int)
     mask = cv2.fillConvexPoly(np.zeros((side, side), np.float32), corners, (1.0,))
     return floats(cv2.GaussianBlur(mask, (0, 0), rng.uniform(0.5, 1.5)))
+
+
+def recoded(rng: Generator, square: Image) -> Image:
+    """Darker or brighter, and most often compressed once more."""
+    image = np.asarray(cv2.convertScaleAbs(square, alpha=log_uniform(rng, 0.55, 1.45)), np.uint8)
+    if rng.random() < 0.25:
+        return image
+    side = round(len(square) * log_uniform(rng, 0.7, 1.3))
+    stored = np.asarray(cv2.resize(image, (side, side)), np.uint8)
+    damage = cv2.subtract(camera.jpeg(stored, int(rng.uniform(35, 85))), stored, dtype=cv2.CV_16S)
+    return np.asarray(cv2.add(image, cv2.resize(damage, square.shape[:2]), dtype=cv2.CV_8U), np.uint8)
 
 
 def roughened(rng: Generator, square: Patch, object_px: float) -> Patch:
