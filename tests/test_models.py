@@ -203,7 +203,7 @@ def test_a_likely_find_is_looked_at_again_in_a_mirror(mobile, monkeypatch):
 )
 def test_weights_from_earlier_releases_search_as_they_did(mobile, tmp_path, field, version, looks, opinion):
     card = json.loads(to_metadata(mobile.card)[KEY])
-    card["architecture"].update(look_share=0.7, looks=24)
+    card["architecture"].update(look_share=0.7, looks=24, look_ceiling=2)
     for later in ("close_up_share", "looks", "look_ceiling", "look_again")[: 4 if version == 1 else 1]:
         del card["architecture"][later]
     save_model(replace(mobile, closeup=None), path := tmp_path / "old.safetensors")

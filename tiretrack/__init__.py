@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tiretrack.synth.dataset import synth as synth
     from tiretrack.training.train import train as train
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "extract": "tiretrack.extraction",

@@ -56,7 +56,7 @@ MOBILE = Architecture(
     looks=16,
     look_share=0.8,
     close_up_share=0.25,
-    look_ceiling=2,
+    look_ceiling=1.6,
     look_again=True,
     anchor_iou=(0.3, 0.55),
 )
@@ -70,7 +70,7 @@ _R50 = Architecture(
     zoom=1.4,
     look_share=0.8,
     close_up_share=0.25,
-    look_ceiling=2,
+    look_ceiling=1.6,
     look_again=True,
     anchor_iou=(0.3, 0.55),
 )

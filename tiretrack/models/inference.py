@@ -24,7 +24,7 @@ MOST_LANES = 2
 PLAUSIBLE = 0.6
 """A second look goes to the best candidates: twice as many as are plausible. The rest are dropped."""
 
-LOCALIZER, AFTER_CLOSE_UP = Opinion(0.2), Opinion(0.2, ceiling=0.5, pull=0.3)
+LOCALIZER, AFTER_CLOSE_UP = Opinion(0.2), Opinion(0.2, ceiling=0.4, pull=0.3)
 """How `--localize` counts. After a close-up it may only add doubt, and its boxes are the rougher."""
 
 

@@ -24,7 +24,7 @@ SURE = (0.62, 0.77)
 VOUCHED_LOGIT, MOST_LIFT = 1.4, 2
 """The look's logit is then raised to the first, but by no more than the second, so a firm no stands."""
 SHAPELESS = (-1.8, -0.8)
-"""Under these logits the close-up sees too little of an object, and then nothing, to vouch for."""
+"""Over these logits of its close-up, a find goes from getting none of that lift to all of it."""
 
 
 def doubted(found: Detections, scale: float | None) -> Detections:

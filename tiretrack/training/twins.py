@@ -13,8 +13,8 @@ from tiretrack.models.rcnn import Example
 from tiretrack.training.closeups import CROP_PX, CloseUps
 from tiretrack.training.roughening import recoded
 
-AGREEMENT = 2
-"""The weight of the twins' symmetric divergence, against the loss on the truth."""
+AGREEMENT = 0.6
+"""The weight of the twins' symmetric divergence, against the loss on the truth. More costs rendered AP."""
 
 
 class Twins(NamedTuple):

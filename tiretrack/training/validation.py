@@ -18,7 +18,7 @@ from tiretrack.training.pictures import Picture
 PICTURES_IN_A_CHECK = 16
 FALSE_ALARMS_PER_FRAME = 0.3
 FRAME_PX = 3840 * 2160
-LOWEST_THRESHOLD = 0.62
+LOWEST_THRESHOLD = 0.6
 """Under this, rendered survey flights gain more false and doubled tires than true ones."""
 
 
