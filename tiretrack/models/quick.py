@@ -1,7 +1,8 @@
 """Turns a network into a copy that gives the same answers sooner, and can no longer be trained."""
 
 from copy import deepcopy
-from itertools import pairwise
+from functools import cache
+from itertools import zip_longest
 from typing import TypeVar
 
 import torch
@@ -13,66 +14,76 @@ from tiretrack.models.trunks import Stages, fold_norms
 
 Net = TypeVar("Net", bound=Network)
 
-_ONEDNN_NAMES = {nn.ReLU: "relu", nn.Hardswish: "hardswish"}
+_ONEDNN_NAMES: dict[type, str] = {nn.ReLU: "relu", nn.Hardswish: "hardswish"}
 
 
-class _Activated(nn.Module):
+class _Packed(nn.Module):
     """A convolution and its activation in one pass over memory, as torch's compiler would run them."""
 
-    def __init__(self, conv: nn.Conv2d, activation: str) -> None:
+    def __init__(self, conv: nn.Conv2d, activation: str | None, keep: bool) -> None:
+        """With `keep`, the weights stay laid out for each size of input, so there must be few sizes."""
         super().__init__()
-        self.conv, self.activation = conv, activation
+        self.conv, self.activation = conv, activation or "none"
+        self.shape = conv.padding, conv.stride, conv.dilation, conv.groups
+        self.laid_out = cache(self._lay_out) if keep else None
+
+    def _lay_out(self, size: torch.Size) -> Tensor:
+        return torch.ops.mkldnn._reorder_convolution_weight(self.conv.weight, *self.shape, size)
 
     def forward(self, features: Tensor) -> Tensor:
-        conv = self.conv
-        shape = conv.padding, conv.stride, conv.dilation, conv.groups
-        return torch.ops.mkldnn._convolution_pointwise(
-            features.to(conv.weight.dtype), conv.weight, conv.bias, *shape, self.activation, [], ""
+        weight = self.laid_out(features.shape) if self.laid_out else self.conv.weight
+        return torch.ops.mkldnn._convolution_pointwise.default(
+            features.to(weight.dtype), weight, self.conv.bias, *self.shape, self.activation, [], ""
         )
 
 
 class _Banded(nn.Module):
-    """Runs MobileNet's first stage on bands of rows, as a whole frame's maps overflow the caches."""
+    """Runs a part of MobileNet on bands of rows, as a whole frame's maps overflow the caches."""
 
-    ROWS, STRIDE, REACH = 136, 4, 12
-    """No output depends on a row that is further off than `REACH`."""
-
-    def __init__(self, stem: nn.Module) -> None:
+    def __init__(self, part: nn.Module, rows: int, stride: int, reach: int) -> None:
+        """No output depends on a row that is further off than `reach`, a multiple of the stride."""
         super().__init__()
-        self.stem = stem
+        self.part, self.rows, self.stride, self.reach = part, rows, stride, reach
 
-    def forward(self, pixels: Tensor) -> Tensor:
-        height, rows, parts = pixels.shape[2], self.ROWS + 2 * self.REACH, []
-        if height <= 2 * rows:
-            return self.stem(pixels)
-        for top in range(0, height, self.ROWS):
-            start = min(max(top - self.REACH, 0), height - rows)  # All of one size, to be compiled once.
-            part = self.stem(pixels[:, :, start : start + rows])
-            parts.append(part[:, :, (top - start) // self.STRIDE :][:, :, : self.ROWS // self.STRIDE])
+    def forward(self, features: Tensor) -> Tensor:
+        height, rows, parts = features.shape[2], self.rows + 2 * self.reach, []
+        if height <= 1.5 * rows:
+            return self.part(features)
+        for top in range(0, height, self.rows):
+            start = min(max(top - self.reach, 0), height - rows)  # All of one size, to be compiled once.
+            part = self.part(features[:, :, start : start + rows])
+            parts.append(part[:, :, (top - start) // self.stride :][:, :, : self.rows // self.stride])
         return torch.cat(parts, 2)
 
 
-def _fuse_activations(layers: nn.Sequential) -> None:
-    for (first, conv), (second, activation) in pairwise(list(layers.named_children())):
-        if isinstance(conv, nn.Conv2d) and (name := _ONEDNN_NAMES.get(type(activation))):
-            setattr(layers, first, _Activated(conv, name))
-            delattr(layers, second)
+def _band(stages: nn.ModuleList) -> None:
+    """The first stage as a whole, and each later block by itself."""
+    for parent in list(stages[1:].modules()):
+        for name, block in parent.named_children():
+            if depthwise := getattr(block, "conv_dw", None):
+                setattr(parent, name, _Banded(block, 34, depthwise.stride[0], 2))
+    stages[0] = _Banded(stages[0], 136, 4, 12)
+
+
+def _pack(parent: nn.Module, keep: bool) -> None:
+    children = list(parent.named_children())
+    for (name, conv), (after, follower) in zip_longest(children, children[1:], fillvalue=("", None)):
+        if isinstance(conv, nn.Conv2d):
+            activation = _ONEDNN_NAMES.get(type(follower)) if isinstance(parent, nn.Sequential) else None
+            setattr(parent, name, _Packed(conv, activation, keep))
+            if activation:
+                delattr(parent, after)
 
 
 def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
     network = deepcopy(network).eval().use(dtype).requires_grad_(False)
     fold_norms(network)
     mixed = [each for part in network.modules() if isinstance(part, Mixed) for each in part.modules()]
+    if device.type == "cpu" and isinstance(network, FasterRCNN) and network.architecture.is_mobile:
+        _band(next(each for each in mixed if isinstance(each, Stages)).stages)
     for module in mixed:
         if isinstance(module, nn.Conv2d):
             module.to(dtype).to(memory_format=torch.channels_last)
-        elif (
-            device.type == "cpu"
-            and isinstance(module, nn.Sequential)
-            and torch.backends.mkldnn.is_available()
-        ):
-            _fuse_activations(module)
-    if device.type == "cpu" and isinstance(network, FasterRCNN) and network.architecture.is_mobile:
-        trunk = next(each for each in mixed if isinstance(each, Stages))
-        trunk.stages[0] = _Banded(trunk.stages[0])
+        elif device.type == "cpu" and torch.backends.mkldnn.is_available():
+            _pack(module, keep=not isinstance(network, FasterRCNN))
     return network.to(device)
