@@ -37,7 +37,8 @@ class Batcher:
         """The rows of `run`'s two answers. Batches are filled up, as each new size compiles every layer."""
 
         def filled(batch: list[Item]) -> list[tuple[Column, Column]]:
-            return list(zip(*run(batch + batch[:1] * (-len(batch) % multiple)), strict=True))[: len(batch)]
+            spare = -len(batch) % multiple if len(batch) > 2 else 0
+            return list(zip(*run(batch + batch[:1] * spare), strict=True))[: len(batch)]
 
         return self(filled, items)
 

@@ -8,6 +8,7 @@ from typing import TypeVar
 import torch
 from torch import Tensor, nn
 
+from tiretrack.models.devices import fastest_dtype
 from tiretrack.models.precision import Mixed, Network
 from tiretrack.models.rcnn import FasterRCNN
 from tiretrack.models.trunks import Stages, fold_norms
@@ -56,13 +57,22 @@ class _Banded(nn.Module):
         return torch.cat(parts, 2)
 
 
-def _band(stages: nn.ModuleList) -> None:
-    """The first stage as a whole, and each later block by itself."""
-    for parent in list(stages[1:].modules()):
-        for name, block in parent.named_children():
-            if depthwise := getattr(block, "conv_dw", None):
-                setattr(parent, name, _Banded(block, 34, depthwise.stride[0], 2))
-    stages[0] = _Banded(stages[0], 136, 4, 12)
+class _Blocked(nn.Sequential):
+    """Runs its parts in oneDNN's own layout, in which AVX2 does depthwise layers twice as fast."""
+
+    def forward(self, features: Tensor) -> Tensor:
+        return Tensor.to_dense(super().forward(features.to_mkldnn()))
+
+
+def _arrange(stages: nn.ModuleList, blocked: bool) -> None:
+    """The first stage goes in bands as a whole, and each later block by itself, unless it is `blocked`."""
+    stem, (first, *second), third = stages
+    later = [*second, *(block for group in third for block in group)]
+    parts = later if blocked else [_Banded(each, 34, each.conv_dw.stride[0], 2) for each in later]
+    run = _Blocked if blocked else nn.Sequential
+    stages[0] = _Banded(stem, 136, 4, 12)
+    stages[1] = nn.Sequential(_Banded(first, 34, 2, 2), run(*parts[: len(second)]))
+    stages[2] = run(*parts[len(second) :])
 
 
 def _pack(parent: nn.Module, keep: bool) -> None:
@@ -79,11 +89,14 @@ def ready(network: Net, device: torch.device, dtype: torch.dtype) -> Net:
     network = deepcopy(network).eval().use(dtype).requires_grad_(False)
     fold_norms(network)
     mixed = [each for part in network.modules() if isinstance(part, Mixed) for each in part.modules()]
+    native = dtype in (torch.float32, fastest_dtype(device))
+    onednn = device.type == "cpu" and native and torch.backends.mkldnn.is_available()
     if device.type == "cpu" and isinstance(network, FasterRCNN) and network.architecture.is_mobile:
-        _band(next(each for each in mixed if isinstance(each, Stages)).stages)
+        blocked = onednn and torch.backends.cpu.get_cpu_capability() == "AVX2"
+        _arrange(next(each for each in mixed if isinstance(each, Stages)).stages, blocked)
     for module in mixed:
         if isinstance(module, nn.Conv2d):
             module.to(dtype).to(memory_format=torch.channels_last)
-        elif device.type == "cpu" and torch.backends.mkldnn.is_available():
+        elif onednn:
             _pack(module, keep=not isinstance(network, FasterRCNN))
     return network.to(device)
