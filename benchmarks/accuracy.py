@@ -36,7 +36,9 @@ parser.add_argument("data", type=Path)
 parser.add_argument("--models", nargs="*", default=["mobile", "mobile --localize", "r50", "r101"])
 parser.add_argument("--folder", type=Path, default=Path("build/accuracy"))
 parser.add_argument("--stamp", action="store_true", help="write the figures into the weights files")
+parser.add_argument("--dtype", choices=("float32", "bfloat16"), default="float32")
 args = parser.parse_args()
+DTYPE = getattr(torch, args.dtype)
 SITES = [args.data / "backgrounds/chia", args.data / "photo_survey"]
 
 
@@ -115,7 +117,8 @@ def on_rendered(detector):
 def on_crops(localizer):
     """Each tire, framed roughly. For each, three windows without one, chosen in two ways."""
     rng, shown = np.random.default_rng(0), {"on the detector's false alarms": [], "at random": []}
-    detector, look = TorchDetector(load_model(find("mobile")), CPU), SecondLook(localizer, CPU)
+    detector = TorchDetector(load_model(find("mobile")), CPU, dtype=DTYPE)
+    look = SecondLook(localizer, CPU, DTYPE)
     for image, frame in (pair for band in BANDS for pair in band):
         truth, count = frame.boxes, len(frame.boxes)
         rough = as_boxes(truth + rng.normal(0, 0.06, truth.shape) * np.tile(sizes(truth), 2))
@@ -155,7 +158,8 @@ HEAP = [(read_photo(args.data / "real_tires_to_look_at/dump_pile.jpg"), FRAMES[0
 BANDS = [rendered(number, band) for number, band in enumerate(BANDS_PX)]
 for name in args.models:
     model = load_model(find(name.split()[0]))
-    detector = TorchDetector(model, CPU, load_model(find("localizer")).localizer if " " in name else None)
+    localizer = load_model(find("localizer")).localizer if " " in name else None
+    detector = TorchDetector(model, CPU, localizer, DTYPE)
     measured = {"Real": real(detector), "Rendered": on_rendered(detector)}
     figures = {
         "Threshold": model.card.threshold,
@@ -164,15 +168,13 @@ for name in args.models:
     }
     if name == "mobile":
         figures |= {label: real(detector, change) for label, change in CHANGES.items()}
-        exact = TorchDetector(model, CPU, dtype=torch.float32)
-        figures |= {"In float32, real": real(exact), "In float32, rendered": on_rendered(exact)}
     if " " in name:
-        on_crops(load_model(find("localizer")).localizer)
+        on_crops(localizer)
     if name == "r101":
         for block in model.detector.modules():
             if isinstance(block, GrownBlock):
                 block.block.bn3.weight.detach().zero_(), block.block.bn3.bias.detach().zero_()
-        figures["With the grown blocks zeroed"] = on_rendered(TorchDetector(model, CPU))
+        figures["With the grown blocks zeroed"] = on_rendered(TorchDetector(model, CPU, dtype=DTYPE))
     print(name, *(f"  {label}: {value}" for label, value in figures.items()), sep="\n", flush=True)
     if args.stamp and " " not in name:
         stamp(name, measured)

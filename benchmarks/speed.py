@@ -42,11 +42,7 @@ args = parser.parse_args()
 
 @cache
 def run(*command):
-    """Seconds and peak GiB, each the median of the repeats."""
-    return tuple(map(median, zip(*(once(command) for _ in range(args.repeats)), strict=True)))
-
-
-def once(command):
+    """Seconds and peak GiB."""
     shutil.rmtree(args.folder / "out", ignore_errors=True)
     with (args.folder / "log.txt").open("w") as log:
         start = time.perf_counter()
@@ -138,19 +134,14 @@ if not (args.folder / "yolo26n.onnx").exists():
     peer("export")
 # Once each, so that neither side is timed while it fills the disk cache.
 detect("small.jpg"), peer("yolo", "small.jpg")
-run.cache_clear()
 print("| Ours | Against | Ours, s | Theirs, s | Ratio | Decoding alone, s | Peak GiB |\n" + "|---" * 7 + "|")
-for label, against, ours, theirs, decoded in ROWS:
-    if any(word in f"{label} {against}" for word in args.only):
-        (seconds, peak), other = ours(), theirs()
-        floor = f"{run(sys.executable, '-c', DECODE, *decoded)[0]:.1f}" if decoded else ""
-        cells = (
-            label,
-            against,
-            f"{seconds:.1f}",
-            f"{other:.1f}",
-            f"{other / seconds:.1f}x",
-            floor,
-            f"{peak:.2f}",
-        )
-        print("|", " | ".join(cells), "|", flush=True)
+chosen = {row: [] for row in ROWS if any(word in f"{row[0]} {row[1]}" for word in args.only)}
+# The repeats go round the whole table, so that a slow spell does not fall on one side alone.
+for _ in range(args.repeats):
+    run.cache_clear()
+    for (label, against, ours, theirs, decoded), rounds in chosen.items():
+        rounds.append((*ours(), theirs(), run(sys.executable, "-c", DECODE, *decoded)[0] if decoded else 0))
+        if len(rounds) == args.repeats:
+            seconds, peak, other, floor = map(median, zip(*rounds, strict=True))
+            times = f"{seconds:.1f}", f"{other:.1f}", f"{other / seconds:.1f}x", f"{floor:.1f}" * bool(floor)
+            print("|", " | ".join((label, against, *times, f"{peak:.2f}")), "|", flush=True)
