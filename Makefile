@@ -39,7 +39,7 @@ weights: .venv/installed
 	$(BIN)/python benchmarks/accuracy.py $(DATA) --stamp
 
 accuracy: .venv/installed
-	$(BIN)/python benchmarks/accuracy.py $(DATA)
+	$(BIN)/python benchmarks/accuracy.py $(DATA) $(ARGS)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
