@@ -133,13 +133,17 @@ def test_pictures_side_by_side_give_what_each_gives_alone(mobile, field):
     assert torch.get_num_threads() == threads
 
 
+@pytest.mark.parametrize("processor", ["AVX2", "AVX512"])
 @settings(quick, max_examples=12)
 @given(st.integers(1, 70))
-def test_the_quick_copy_gives_the_features_of_the_network(mobile, rows):
+def test_the_quick_copy_gives_the_features_of_the_network(mobile, processor, rows):
     pixels = torch.randn(1, 3, 16 * rows, 48, generator=torch.Generator().manual_seed(rows))
     with torch.no_grad():
         expected = mobile.detector.backbone(pixels)
-    for level, features in ready(mobile.detector, CPU, torch.float32).backbone(pixels).items():
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(torch.backends.cpu, "get_cpu_capability", lambda: processor)
+        copy = ready(mobile.detector, CPU, torch.float32)
+    for level, features in copy.backbone(pixels).items():
         assert torch.allclose(features, expected[level], atol=1e-3)
 
 

@@ -3,7 +3,7 @@
 from copy import deepcopy
 from functools import cache
 from itertools import zip_longest
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -64,7 +64,7 @@ class _Blocked(nn.Sequential):
         return Tensor.to_dense(super().forward(features.to_mkldnn()))
 
 
-def _arrange(stages: nn.ModuleList, blocked: bool) -> None:
+def _arrange(stages: Any, blocked: bool) -> None:
     """The first stage goes in bands as a whole, and each later block by itself, unless it is `blocked`."""
     stem, (first, *second), third = stages
     later = [*second, *(block for group in third for block in group)]
