@@ -143,5 +143,6 @@ for _ in range(args.repeats):
         rounds.append((*ours(), theirs(), run(sys.executable, "-c", DECODE, *decoded)[0] if decoded else 0))
         if len(rounds) == args.repeats:
             seconds, peak, other, floor = map(median, zip(*rounds, strict=True))
-            times = f"{seconds:.1f}", f"{other:.1f}", f"{other / seconds:.1f}x", f"{floor:.1f}" * bool(floor)
+            alone = f"{floor:.1f}" if decoded else ""
+            times = f"{seconds:.1f}", f"{other:.1f}", f"{other / seconds:.1f}x", alone
             print("|", " | ".join((label, against, *times, f"{peak:.2f}")), "|", flush=True)

@@ -64,15 +64,17 @@ class _Blocked(nn.Sequential):
         return Tensor.to_dense(super().forward(features.to_mkldnn()))
 
 
+def _each_banded(*blocks: Any) -> nn.Sequential:
+    return nn.Sequential(*(_Banded(block, 34, block.conv_dw.stride[0], 2) for block in blocks))
+
+
 def _arrange(stages: Any, blocked: bool) -> None:
     """The first stage goes in bands as a whole, and each later block by itself, unless it is `blocked`."""
     stem, (first, *second), third = stages
-    later = [*second, *(block for group in third for block in group)]
-    parts = later if blocked else [_Banded(each, 34, each.conv_dw.stride[0], 2) for each in later]
-    run = _Blocked if blocked else nn.Sequential
+    later = _Blocked if blocked else _each_banded
     stages[0] = _Banded(stem, 136, 4, 12)
-    stages[1] = nn.Sequential(_Banded(first, 34, 2, 2), run(*parts[: len(second)]))
-    stages[2] = run(*parts[len(second) :])
+    stages[1] = nn.Sequential(_each_banded(first), later(*second))
+    stages[2] = later(*(block for group in third for block in group))
 
 
 def _pack(parent: nn.Module, keep: bool) -> None:
